@@ -1,0 +1,1 @@
+"""Apptainer images and Slurm jobs that call the other commands."""

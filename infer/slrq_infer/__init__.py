@@ -1,0 +1,1 @@
+"""Diagnosis of folders, and what users do with the results."""

@@ -1,0 +1,123 @@
+"""The commands of the base install. Each loads what it needs when it is called."""
+
+import json
+import os
+from pathlib import Path
+from typing import IO
+
+import click
+
+from slrq import options
+from slrq.messages import for_terminal, log
+
+_model = click.argument("model_file", metavar="MODEL", type=options.FILE)
+
+
+@click.command()
+@_model
+@click.argument("paths", metavar="PATH...", nargs=-1)
+@click.option("--out", type=options.FILE, metavar="FILE", help="A .csv or .jsonl file; resumable.")
+@click.option(
+    "--files-from",
+    type=click.File("rb"),
+    metavar="LIST",
+    help="Read paths from a file, one a line or split by NUL. A PATH or LIST of - is standard input.",
+)
+@click.option(
+    "--shard",
+    default="0/1",
+    metavar="I/N",
+    callback=options.parse_shard,
+    help="Do only part I of N, counting from 0.",
+)
+@options.trust
+@options.columns
+@click.option("--threads", type=click.IntRange(1, 1024), help="Default: every core of this job.")
+@options.overwrite
+def diagnose(
+    model_file: Path,
+    paths: tuple[str, ...],
+    out: Path | None,
+    files_from: IO[bytes] | None,
+    shard: tuple[int, int],
+    coverage: float,
+    review_below: float,
+    exif: bool,
+    embeddings: bool,
+    evidence: bool,
+    threads: int | None,
+    overwrite: bool,
+) -> None:
+    """Diagnose photos and folders of photos, one row each."""
+    if not paths and not files_from:
+        raise click.UsageError("Give a PATH, or --files-from.")
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # spares starting a pool that would not be used
+    from slrq.model import Asked
+    from slrq.modelfile import load
+    from slrq_infer import batch
+    from slrq_infer.pathlist import read_paths
+    from slrq_infer.results import Layout
+
+    model = load(model_file)
+    lists = [files_from] if files_from else []
+    lists += [click.open_file("-", "rb")] if "-" in paths else []
+    tally = batch.run(
+        model,
+        Layout.of(model, Asked(coverage, review_below, embeddings, evidence), exif),
+        [path for path in paths if path != "-"],
+        [path for stream in lists for path in read_paths(stream)],
+        out,
+        shard,
+        overwrite,
+        threads,
+    )
+    log.info("%s%s", tally, f". Results are in {out}" if out else "")
+
+
+@click.command()
+@click.argument("parts", metavar="RESULTS...", nargs=-1, required=True, type=options.FILE)
+@click.option("--out", required=True, type=options.FILE, metavar="FILE", help=".csv or .jsonl")
+@options.overwrite
+def merge(parts: tuple[Path, ...], out: Path, overwrite: bool) -> None:
+    """Join the results of every shard of a run."""
+    from slrq_infer import merging
+
+    log.info("%s. Results are in %s", merging.merge(parts, out, overwrite), out)
+
+
+@click.command()
+@_model
+@click.argument("data", nargs=-1, required=True, type=options.FILE)
+@options.labels
+@options.trust
+@options.as_json
+def evaluate(
+    model_file: Path,
+    data: tuple[Path, ...],
+    tables: tuple[Path, ...],
+    coverage: float,
+    review_below: float,
+    as_json: bool,
+) -> None:
+    """Score a model on labelled photos."""
+    from slrq.model import Asked
+    from slrq.modelfile import load
+    from slrq_infer import evaluation
+
+    found = evaluation.evaluate(load(model_file), data, tables, Asked(coverage, review_below))
+    click.echo(json.dumps(found, indent=2) if as_json else for_terminal(evaluation.as_text(found)))
+
+
+@click.command()
+@_model
+@options.as_json
+def inspect(model_file: Path, as_json: bool) -> None:
+    """Describe a model."""
+    from slrq import summary
+    from slrq.modelfile import load
+
+    model = load(model_file)
+    if as_json:
+        click.echo(json.dumps(summary.facts(model), indent=2))
+    else:
+        click.echo(for_terminal(summary.as_text(model)))

@@ -1,0 +1,35 @@
+"""Plant disease diagnosis from ten photos a class, with an aligned quantum kernel."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from slrq.diagnosis import Diagnosis
+    from slrq.errors import SlrqError
+    from slrq.model import Model
+    from slrq.modelfile import load
+    from slrq.quantum.circuit import Circuit
+    from slrq.quantum.kernel import kernel_matrix
+
+__version__ = "0.1.0"
+__all__ = ["Circuit", "Diagnosis", "Model", "SlrqError", "kernel_matrix", "load"]
+
+# Imported on first use, so that `slrq --help` does not wait for NumPy.
+_HOMES = {
+    "Circuit": "quantum.circuit",
+    "Diagnosis": "diagnosis",
+    "Model": "model",
+    "SlrqError": "errors",
+    "kernel_matrix": "quantum.kernel",
+    "load": "modelfile",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'slrq' has no attribute {name!r}")
+    return getattr(import_module(f"slrq.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from slrq.cli import main
+
+main(prog_name="slrq")

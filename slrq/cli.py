@@ -1,0 +1,79 @@
+"""The root command. Subcommands live in the other packages, and load only when called."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from slrq import __version__
+from slrq.errors import SlrqError
+from slrq.messages import for_terminal, log
+
+_COMMANDS = {
+    "train": "slrq_train.commands",
+    "diagnose": "slrq_infer.commands",
+    "merge": "slrq_infer.commands",
+    "evaluate": "slrq_infer.commands",
+    "inspect": "slrq_infer.commands",
+}
+_EXTRAS = {
+    "train": ("torch", "timm", "sklearn", "scipy", "onnx", "joblib", "matplotlib", "qiskit"),
+    "cluster": ("spython",),
+    "aer": ("qiskit_aer",),
+}
+
+
+class _Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(_COMMANDS[cmd_name]), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """A user's mistake, or the machine's, ends in one message and status 1."""
+        handler = logging.StreamHandler()
+        handler.setFormatter(_Plain())
+        log.handlers, log.propagate = [handler], False
+        log.setLevel(logging.INFO)
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except SlrqError as error:
+            raise click.ClickException(for_terminal(str(error))) from error
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(for_terminal(f"{where}{error.strerror or error}")) from error
+        except ModuleNotFoundError as error:
+            package = (error.name or "").partition(".")[0]
+            for extra, packages in _EXTRAS.items():
+                if package in packages:
+                    raise click.ClickException(
+                        f"this needs the `{extra}` extra ({package} is missing). "
+                        f"In a clone of slrq, run: pip install '.[{extra}]'"
+                    ) from error
+            raise
+        finally:
+            log.handlers, log.propagate = [], True
+
+
+class _Plain(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        lead = "Warning: " if record.levelno >= logging.WARNING else ""
+        return for_terminal(lead + record.getMessage())
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="slrq")
+def main() -> None:
+    """Train on a few labelled leaf photos, then diagnose folders of them offline."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -1,0 +1,1 @@
+"""The fitted stages between a backbone's embedding and a diagnosis."""

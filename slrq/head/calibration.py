@@ -1,0 +1,41 @@
+"""From scores to probabilities and conformal sets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+def probabilities(scores: np.ndarray, temperature: float, mix: np.ndarray) -> np.ndarray:
+    """softmax(scores / temperature + log mix): scores of a balanced fit, met in a field's mix."""
+    logits = scores / temperature + np.log(mix)
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    temperature: float
+    mix: np.ndarray  # (classes,): the share of each class expected in the field
+    truths: np.ndarray  # (photos,), rising: the probability that each held-out photo's class got
+    weights: np.ndarray  # (photos,), mean 1: what makes those photos stand for the mix
+
+    @property
+    def photos(self) -> int:
+        """How many held-out photos calibrated the model; 0 if it is uncalibrated."""
+        return len(self.truths)
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return probabilities(scores, self.temperature, self.mix)
+
+    def threshold(self, coverage: float) -> float:
+        """The least probability of a class in a set that aims to hold the truth this often.
+
+        This is the ⌊(1 - coverage)(n + 1)⌋-th lowest of n equally weighted photos. With too few
+        photos for the aim it is 0, and no class can be ruled out.
+        """
+        if not self.photos:
+            return 0.0
+        unseen = float(np.mean(self.weights**2))  # the expected weight of a new photo
+        below = unseen + np.cumsum(self.weights) - self.weights
+        allowed = below <= (1 - coverage) * (self.photos + unseen) + 1e-9
+        return float(self.truths[allowed].max(initial=0.0))

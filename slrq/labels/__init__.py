@@ -1,0 +1,1 @@
+"""Labels, as class folders and tables give them."""

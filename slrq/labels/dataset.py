@@ -1,0 +1,105 @@
+"""Labelled photos, gathered from class folders and tables."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from slrq.errors import SlrqError
+from slrq.labels.locate import Locator
+from slrq.labels.names import class_names, lookalikes, symptoms_of
+from slrq.labels.table import Row, read_table
+from slrq.messages import count, listed, log
+from slrq.photos.walk import PathName, find_photos, path_order
+
+MAX_SPELLINGS = 1000
+
+
+def labelled_photos(
+    data: Sequence[PathName], tables: Sequence[PathName] = (), known: Sequence[str] = ()
+) -> list[Row]:
+    """One row a labelled photo, in path order, with its class's name as its label.
+
+    Classes in `known` keep that spelling. Everything that is left out is named in a warning.
+    """
+    folders = {os.fspath(folder): _photos_in(os.fspath(folder)) for folder in data}
+    locator = Locator(folders if tables else {})
+    written = [read_table(table, partial(locator.find, table)) for table in map(Path, tables)]
+    in_tables = {os.path.abspath(row.photo): row for rows in written for row in rows}
+    table_symptoms = {s for row in in_tables.values() for s in symptoms_of(row.label)}
+
+    by_folder = []
+    for folder, photos in folders.items():
+        rows = _folder_labels(folder, photos)
+        unlisted = [photo for photo in photos if os.path.abspath(photo) not in in_tables]
+        # A table that covers a few photos of class folders corrects them; else it is the source.
+        corrected = 2 * len(unlisted) > len(photos) and any(
+            symptoms_of(label) <= table_symptoms for label in {row.label for row in rows}
+        )
+        if len(unlisted) == len(photos) or corrected:
+            by_folder += rows
+            unlisted = sorted(set(unlisted) - {row.photo for row in rows})
+        if unlisted and (rows or tables):
+            reason = "no row in a table" if tables else "no class folder"
+            log.warning("Left out %s with %s: %s", count(len(unlisted), "photo"), reason, listed(unlisted))
+
+    sources = [[row for row in rows if row.label] for rows in (by_folder, *written)]
+    if blank := sum(not row.label for rows in written for row in rows):
+        log.info("Skipped %s with a blank label", count(blank, "row"))
+    if not any(sources):
+        raise SlrqError(
+            f"{listed(list(folders))}: no labelled photos. Put photos in one folder a class, or "
+            "give their labels in a table with --labels"
+        )
+    return _merged(sources, known)
+
+
+def _photos_in(folder: str) -> list[str]:
+    if os.path.isfile(folder):
+        raise SlrqError(f"{folder}: not a folder of photos; a label table goes after --labels")
+    listing = find_photos([folder])
+    listing.report()
+    return listing.photos
+
+
+def _folder_labels(folder: str, photos: list[str]) -> list[Row]:
+    rows = []
+    for photo in photos:
+        name, below, _ = photo[len(folder) :].lstrip("/" + os.sep).partition(os.sep)
+        if below:
+            rows.append(Row(photo, name, "", os.path.join(folder, name)))
+    return rows
+
+
+def _merged(sources: list[list[Row]], known: Sequence[str]) -> list[Row]:
+    """Later sources override earlier ones; a photo that one source labels twice is left out."""
+    places = {row.label: row.place for rows in sources for row in rows}
+    if len(places) > MAX_SPELLINGS:
+        place = next(reversed(places.values()))
+        raise SlrqError(f"{place}: over {MAX_SPELLINGS:,} different labels; is this the right column?")
+    names = class_names(places, known)
+    merged: dict[str, Row] = {}
+    for rows in sources:
+        own: dict[str, Row] = {}
+        disputed = set()
+        for row in rows:
+            key, row = os.path.abspath(row.photo), replace(row, label=names[row.label])
+            if (first := own.setdefault(key, row)).label != row.label:
+                disputed.add(key)
+                log.warning(
+                    "Left out %s: it is both %s (%s) and %s (%s)",
+                    *(row.photo, first.label, first.place, row.label, row.place),
+                )
+        changed = []
+        for key, row in own.items():
+            earlier = merged.pop(key, row)
+            if key not in disputed:
+                merged[key] = replace(row, group=row.group or earlier.group)
+                if earlier.label != row.label:
+                    changed.append(f"{row.photo} from {earlier.label} to {row.label} ({row.place})")
+        if changed:
+            log.warning("Relabelled %s: %s", count(len(changed), "photo"), listed(changed))
+    for a, b in lookalikes({*known, *names.values()}):
+        log.warning("%r and %r look like one name spelled two ways; they count as two", a, b)
+    return [merged[key] for key in sorted(merged, key=path_order)]

@@ -1,0 +1,62 @@
+"""What slrq tells the user while it works. All of it goes to the `slrq` logger or its stream."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+log = logging.getLogger("slrq")
+
+_SECONDS_A_LINE = 30
+_MOST_NAMED = 20
+
+
+def progress(items: Iterable[Item], total: int, doing: str, unit: str = "photo") -> Iterator[Item]:
+    """A bar on a terminal, and an occasional plain line in a job's log."""
+    if sys.stderr.isatty() and log.isEnabledFor(logging.INFO) and total > 1:
+        from tqdm import tqdm
+
+        yield from tqdm(items, desc=doing, total=total, unit=unit, leave=False)
+        return
+    last = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if time.monotonic() - last >= _SECONDS_A_LINE:
+            log.info("%s: %s of %s", doing, f"{done:,}", count(total, unit))
+            last = time.monotonic()
+
+
+def count(number: int, noun: str) -> str:
+    plural = "es" if noun.endswith(("s", "ch")) else "s"
+    return f"{number:,} {noun}{'' if number == 1 else plural}"
+
+
+def listed(names: Sequence[str]) -> str:
+    rest = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + rest
+
+
+def legible(text: str) -> str:
+    """Text that any encoder accepts: a file name's undecodable bytes are shown as \\xNN."""
+    return text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+
+
+def for_terminal(text: str) -> str:
+    """Legible text in which no control character of a user's can act on the terminal."""
+    return "".join(
+        ascii(char)[1:-1] if (char < " " and char != "\n") or "\x7f" <= char <= "\x9f" else char
+        for char in legible(text)
+    )
+
+
+def columns(rows: Sequence[Sequence[object]]) -> str:
+    """A plain table: the first column to the left, the others to the right."""
+    cells = [[f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in cells
+    )

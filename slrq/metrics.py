@@ -1,0 +1,58 @@
+"""Scores of predictions against the truth. Classes are numbered from 0."""
+
+import math
+
+import numpy as np
+
+from slrq.manifest import Scores
+
+_Z_95 = 1.959964
+
+
+def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """Counts, (true class, predicted class)."""
+    return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
+
+
+def f1_by_class(counts: np.ndarray) -> np.ndarray:
+    """NaN for a class that is neither present nor predicted. Takes stacked matrices too."""
+    involved = counts.sum(axis=-1) + counts.sum(axis=-2)
+    right = np.diagonal(counts, axis1=-2, axis2=-1)
+    return np.divide(2 * right, involved, out=np.full(right.shape, np.nan), where=involved > 0)
+
+
+def macro_f1(counts: np.ndarray) -> float:
+    return float(np.nanmean(f1_by_class(counts)))
+
+
+def weighted_f1(counts: np.ndarray) -> float:
+    return float(np.nansum(f1_by_class(counts) * counts.sum(axis=1)) / counts.sum())
+
+
+def scores(truth: np.ndarray, predicted: np.ndarray) -> Scores:
+    counts = confusion(truth, predicted, int(max(truth.max(), predicted.max())) + 1)
+    return Scores(float(np.mean(truth == predicted)), macro_f1(counts))
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> float:
+    """The mean gap between confidence and accuracy, over equal-width bins of confidence."""
+    where = np.minimum((confidence * bins).astype(int), bins - 1)
+    return float(np.abs(np.bincount(where, confidence - right, bins)).sum() / len(confidence))
+
+
+def share_interval(hits: int, total: int) -> tuple[float, float]:
+    """Wilson's 95% interval."""
+    centre = (hits + _Z_95**2 / 2) / (total + _Z_95**2)
+    spread = _Z_95 * math.sqrt(hits * (total - hits) / total + _Z_95**2 / 4) / (total + _Z_95**2)
+    return max(0.0, centre - spread), min(1.0, centre + spread)
+
+
+def resampled(counts: np.ndarray, times: int = 500) -> np.ndarray:
+    """Bootstrap copies of a confusion matrix, (times, classes, classes), from a fixed seed."""
+    shares = counts.ravel() / counts.sum()
+    return np.random.default_rng(0).multinomial(counts.sum(), shares, times).reshape(-1, *counts.shape)
+
+
+def first_of_each_class(truth: np.ndarray, most: int = 30) -> np.ndarray:
+    """Indices of the paper's test subset: each class's first photos, in the order given."""
+    return np.sort(np.concatenate([np.flatnonzero(truth == k)[:most] for k in np.unique(truth)]))

@@ -1,0 +1,109 @@
+"""Finding the photos under the paths that a user gave."""
+
+import hashlib
+import os
+from collections import Counter, deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from slrq.errors import SlrqError
+from slrq.messages import count, listed, log
+from slrq.photos.formats import NOT_PHOTOS, PHOTO_SUFFIXES, holds_a_photo
+
+PathName = str | os.PathLike[str]
+
+_SYSTEM_NAMES = frozenset(
+    {"__macosx", "$recycle.bin", "system volume information", "@eadir", "#recycle", "lost+found"}
+    | {"__pycache__", "thumbs.db", "desktop.ini"}
+)
+
+
+@dataclass
+class Listing:
+    photos: list[str] = field(default_factory=list)
+    passed_over: Counter[str] = field(default_factory=Counter)  # by suffix
+    closed_folders: list[str] = field(default_factory=list)
+
+    def report(self) -> None:
+        """Tell the user of everything that was found and is not among the photos."""
+        if self.passed_over:
+            kinds = listed([f"{n:,} {suffix}" for suffix, n in self.passed_over.most_common()])
+            files = count(self.passed_over.total(), "file")
+            log.warning("Passed over %s in formats that slrq does not read: %s", files, kinds)
+        if self.closed_folders:
+            log.warning("Could not look inside %s", listed(self.closed_folders))
+
+
+def path_order(path: str) -> str:
+    """The sort key of results: folder by folder, the same on every system."""
+    return path.replace(os.sep, "\0")
+
+
+def listing_digest(photos: Iterable[str]) -> str:
+    """Equal for two runs that found the same photos."""
+    digest = hashlib.sha256()
+    for photo in photos:
+        digest.update(os.fsencode(photo) + b"\0")
+    return digest.hexdigest()
+
+
+def find_photos(paths: Iterable[PathName], files: Iterable[str] = ()) -> Listing:
+    """The photos under `paths` and `files`, each once, in `path_order`.
+
+    A missing one of `paths` is an error; a missing one of `files` is listed, to get its own row.
+    Hidden files and system folders are skipped. Links are followed, each folder once.
+    """
+    given = [os.fspath(path) for path in paths]
+    for path in given:
+        if not os.path.lexists(path):
+            raise SlrqError(f"{path}: no such file or folder")
+    listing, seen, named = Listing(), set[str](), []
+    folders = deque[str]()
+    for path in sorted({*given, *files}, key=path_order):
+        (folders if os.path.isdir(path) else named).append(path)
+    while folders:
+        folder = folders.popleft()
+        if (real := os.path.realpath(folder)) not in seen:
+            seen.add(real)
+            real_folders, links = _scan(folder, listing)
+            # Links wait until last, so that a folder is listed under its own name if it can be.
+            folders.extendleft(reversed(real_folders))
+            folders.extend(links)
+    walked = set(map(os.path.abspath, listing.photos)) if named else set()
+    for path in named:
+        if (whole := os.path.abspath(path)) not in walked:
+            walked.add(whole)
+            if len(given) > 1 and _suffix(path) in NOT_PHOTOS:  # the shell expanded a *
+                listing.passed_over[_suffix(path)] += 1
+            else:
+                listing.photos.append(path)
+    listing.photos.sort(key=path_order)
+    return listing
+
+
+def _scan(folder: str, listing: Listing) -> tuple[list[str], list[str]]:
+    """Add a folder's files to the listing; return its subfolders and its links to folders."""
+    folders, links = list[str](), list[str]()
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.name.startswith(".") or entry.name.lower() in _SYSTEM_NAMES:
+                    continue
+                suffix = _suffix(entry.name)
+                if entry.is_symlink() and os.path.isdir(entry.path):
+                    links.append(entry.path)
+                elif entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                elif suffix in PHOTO_SUFFIXES or (
+                    suffix not in NOT_PHOTOS and holds_a_photo(entry.path)
+                ):
+                    listing.photos.append(entry.path)
+                else:
+                    listing.passed_over[suffix or "with no extension"] += 1
+    except OSError as error:
+        listing.closed_folders.append(f"{folder} ({error.strerror})")
+    return sorted(folders), sorted(links)
+
+
+def _suffix(name: str) -> str:
+    return os.path.splitext(name)[1].lower()

@@ -1,0 +1,1 @@
+"""Circuits and their exact kernels, written once for NumPy and torch."""

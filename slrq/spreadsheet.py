@@ -1,0 +1,37 @@
+"""Writing CSV that a spreadsheet opens correctly and never runs."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import IO
+
+from slrq.files import replacing
+from slrq.messages import legible
+
+ENCODING = "utf-8-sig"  # without the byte-order mark, Excel assumes a local code page
+
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
+
+
+def escaped(text: str) -> str:
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unescaped(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def write_rows(stream: IO[str], rows: Iterable[Sequence[object]]) -> None:
+    plain = csv.writer(stream, lineterminator="\n")
+    # Some spreadsheets also split at semicolons and tabs, which could start a formula mid-name.
+    quoting = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    for row in rows:
+        cells = [escaped(legible(cell)) if isinstance(cell, str) else cell for cell in row]
+        risky = re.search("[;\t\r]", "".join(cell for cell in cells if isinstance(cell, str)))
+        (quoting if risky else plain).writerow(cells)
+
+
+def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    with replacing(path) as partial, partial.open("w", encoding=ENCODING, newline="") as stream:
+        write_rows(stream, rows)

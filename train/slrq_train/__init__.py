@@ -1,0 +1,1 @@
+"""Training: from labelled photos to one frozen model."""

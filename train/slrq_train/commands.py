@@ -1,0 +1,53 @@
+"""The commands of the `train` extra. Each loads what it needs when it is called."""
+
+import time
+from pathlib import Path
+
+import click
+
+from slrq import options
+from slrq.messages import for_terminal
+
+
+@click.command()
+@options.training
+@options.device
+def train(
+    data: tuple[Path, ...],
+    out: Path,
+    tables: tuple[Path, ...],
+    recipe: str,
+    shots: int | None,
+    seed: int,
+    unlabelled: Path | None,
+    overwrite: bool,
+    device: str,
+) -> None:
+    """Train a model on class folders, or on photos and a table of labels."""
+    started = time.monotonic()
+    from slrq import summary
+    from slrq.files import check_writable
+    from slrq_train.recipe import load_recipe
+
+    check_writable(out, overwrite)  # these two answer before torch has loaded
+    settings = load_recipe(recipe)
+    from slrq_train import pipeline
+    from slrq_train.checkpoint import Stopped
+
+    try:
+        model = pipeline.train(
+            data,
+            out,
+            tables=tables,
+            recipe=settings,
+            shots=shots,
+            seed=seed,
+            unlabelled=unlabelled,
+            device=device,
+            overwrite=overwrite,
+            checkpoints=out.with_name(out.name + ".checkpoint"),
+        )
+    except Stopped:
+        raise click.ClickException("stopped by a signal; the same command resumes") from None
+    where = f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB) in {time.monotonic() - started:.0f} s"
+    click.echo(for_terminal(f"{summary.as_text(model)}\n\n{where}"))

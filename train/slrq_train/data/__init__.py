@@ -1,0 +1,1 @@
+"""The photos that a fit learns from, and how they are split."""

@@ -1,0 +1,162 @@
+"""Choosing and decoding the photos of one fit."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from slrq.cores import map_in_order
+from slrq.errors import SlrqError
+from slrq.labels.table import Row
+from slrq.manifest import MAX_CLASSES
+from slrq.messages import count, listed, log, progress
+from slrq.photos.decode import BadPhoto, decode
+from slrq.photos.walk import PathName, find_photos
+from slrq_train.data.copies import copy_pairs, sketch
+from slrq_train.data.store import PixelStore
+
+MAX_TRAINING_PHOTOS = 200_000
+MAX_UNLABELLED_PHOTOS = 20_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Labelled photos, each class's in the order drawn."""
+
+    classes: list[str]
+    paths: list[str]
+    pixels: np.ndarray  # (photos, size, size, 3)
+    labels: np.ndarray  # (photos,)
+    groups: np.ndarray  # (photos,): copies of a photo, and a table's group, share a number
+    sketches: np.ndarray
+    fingerprint: str
+
+
+def draw(
+    rows: Sequence[Row], size: int, shots: int | None, rng: np.random.Generator
+) -> Sample:
+    """Decode `shots` photos a class, or all. A photo that cannot be read gives way to the next."""
+    waiting: dict[str, list[Row]] = {name: [] for name in _fit_classes([row.label for row in rows])}
+    for k in rng.permutation(len(rows)):
+        if rows[k].label in waiting:
+            waiting[rows[k].label].append(rows[k])
+    if sum(len(queue[:shots]) for queue in waiting.values()) > MAX_TRAINING_PHOTOS:
+        raise SlrqError(f"more than {MAX_TRAINING_PHOTOS:,} labelled photos; use --shots")
+
+    reader, taken = _Reader(size), list[Row]()
+    while True:
+        have, batch = Counter(row.label for row in taken), list[Row]()
+        for name, queue in waiting.items():
+            batch += queue[: shots and shots - have[name]]
+            del queue[: shots and shots - have[name]]
+        if not batch:
+            break
+        taken += [batch[k] for k in reader.read([row.photo for row in batch])]
+    pixels, sketches = reader.finished()
+
+    classes = _fit_classes([row.label for row in taken], expected=list(waiting))
+    if short := [f"{name} ({have[name]})" for name in classes if shots and have[name] < shots]:
+        log.warning("Fewer than %d photos of %s", shots, listed(short))
+    kept = [k for k, row in enumerate(taken) if row.label in classes]
+    if len(kept) < len(taken):
+        return draw([taken[k] for k in kept], size, None, rng)
+    labels = np.array([classes.index(row.label) for row in taken])
+    digest = hashlib.sha256(repr(sorted(zip(reader.digests, (r.label for r in taken), strict=True))).encode())
+    return Sample(
+        classes,
+        [row.photo for row in taken],
+        pixels,
+        labels,
+        _groups(taken, sketches, reader.digests),
+        sketches,
+        digest.hexdigest()[:16],
+    )
+
+
+def unlabelled_pixels(folder: PathName, sample: Sample, rng: np.random.Generator) -> np.ndarray:
+    """The readable photos in `folder`, less any copies of the labelled ones."""
+    listing = find_photos([folder])
+    listing.report()
+    paths = listing.photos
+    if len(paths) > MAX_UNLABELLED_PHOTOS:
+        log.info("Drawing %s of the unlabelled photos", f"{MAX_UNLABELLED_PHOTOS:,}")
+        paths = [paths[k] for k in rng.permutation(len(paths))[:MAX_UNLABELLED_PHOTOS]]
+    reader = _Reader(sample.pixels.shape[1])
+    if not reader.read(paths):
+        raise SlrqError(f"{os.fspath(folder)}: no readable photos to use as unlabelled ones")
+    pixels, sketches = reader.finished()
+    if not (copies := {k for k, _ in copy_pairs(sketches, sample.sketches)}):
+        return pixels
+    store = PixelStore(sample.pixels.shape[1])
+    for k in sorted(set(range(len(pixels))) - copies):
+        store.add(pixels[k])
+    return store.finished()
+
+
+class _Reader:
+    def __init__(self, size: int) -> None:
+        self._store, self._decode = PixelStore(size), partial(_decoded, size=size)
+        self._sketches: list[np.ndarray] = []
+        self.digests: list[bytes] = []
+
+    def read(self, paths: list[str]) -> list[int]:
+        """Store the readable photos, name the others, and return the positions of the former."""
+        good, bad = [], []
+        for k, found in enumerate(progress(map_in_order(self._decode, paths), len(paths), "Reading")):
+            if isinstance(found, str):
+                bad.append(f"{paths[k]} ({found})")
+            else:
+                good.append(k)
+                self._store.add(found[0])
+                self._sketches.append(found[1])
+                self.digests.append(found[2])
+        if bad:
+            log.warning("Could not read %s: %s", count(len(bad), "photo"), listed(bad))
+        return good
+
+    def finished(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._store.finished(), np.array(self._sketches)
+
+
+def _decoded(path: str, size: int) -> tuple[np.ndarray, np.ndarray, bytes] | str:
+    try:
+        pixels = decode(path, size)
+    except BadPhoto as bad:
+        return str(bad)
+    return pixels, sketch(pixels), hashlib.sha256(pixels.tobytes()).digest()
+
+
+def _fit_classes(labels: list[str], expected: Sequence[str] = ()) -> list[str]:
+    counts = Counter(labels)
+    if lone := sorted(name for name in {*counts, *expected} if counts[name] < 2):
+        log.warning("Set aside, since a class needs two readable photos: %s", listed(lone))
+    classes = sorted((name for name in counts if counts[name] > 1), key=str.casefold)
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise SlrqError(
+            f"training needs 2 to {MAX_CLASSES} classes of two or more photos, and the data has "
+            f"{len(classes)}{': ' if classes else ''}{listed(classes)}"
+        )
+    return classes
+
+
+def _groups(rows: list[Row], sketches: np.ndarray, digests: list[bytes]) -> np.ndarray:
+    first: dict[object, int] = {}
+    exact = [(first.setdefault(digest, k), k) for k, digest in enumerate(digests)]
+    copies = sorted({(a, b) for a, b in exact + copy_pairs(sketches, sketches) if a < b})
+    if disputed := [
+        f"{rows[a].photo} ({rows[a].label}) and {rows[b].photo} ({rows[b].label})"
+        for a, b in copies
+        if rows[a].label != rows[b].label
+    ]:
+        log.warning("The same photo has two labels: %s", listed(disputed))
+    tied = [(first.setdefault(row.group.casefold(), k), k) for k, row in enumerate(rows) if row.group]
+    ends = np.array(copies + tied, int).reshape(-1, 2).T
+    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(len(rows), len(rows)))
+    groups: np.ndarray = connected_components(graph, directed=False)[1]
+    return groups

@@ -1,0 +1,43 @@
+"""Writing the model file, once it has been shown to answer as the fitted pipeline does."""
+
+from pathlib import Path
+
+import numpy as np
+
+from slrq import modelfile
+from slrq.errors import SlrqError
+from slrq.files import replacing
+from slrq.head.calibration import Calibration
+from slrq.head.classifier import Classifier
+from slrq.head.familiarity import Familiarity
+from slrq.manifest import Manifest
+from slrq.model import Model
+
+_PHOTOS_CHECKED = 64
+_TOLERANCE = 0.01
+
+
+def export(
+    out: Path,
+    manifest: Manifest,
+    graph: bytes,
+    classifier: Classifier,
+    calibration: Calibration,
+    familiarity: Familiarity,
+    pixels: np.ndarray,
+    embeddings: np.ndarray,
+) -> Model:
+    """`embeddings` are the fitted network's for `pixels`."""
+    with replacing(out) as partial:
+        modelfile.write(partial, manifest, graph, classifier, calibration, familiarity)
+        model = modelfile.load(partial)
+        theirs = np.array([model.backbone(photo).embedding for photo in pixels[:_PHOTOS_CHECKED]])
+        fitted, exported = classifier.scores(embeddings[: len(theirs)]), model.classifier.scores(theirs)
+        # A pairwise vote can flip on a numerical tie, so the typical photo is judged.
+        gaps = np.abs(exported - fitted).max(axis=1)
+        if not np.quantile(gaps, 0.9) <= _TOLERANCE * max(fitted.std(), 0.01):
+            raise SlrqError(
+                f"{out}: not written, since the exported backbone does not answer as the fitted "
+                f"one does (scores differ by up to {gaps.max():.3g})"
+            )
+    return model

@@ -1,0 +1,1 @@
+"""Fitting the head: SLR, AALR, alignment, the SVM and calibration."""

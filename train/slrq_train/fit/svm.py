@@ -1,0 +1,84 @@
+"""Fitting the SVM: on the whole Gram matrix, or through landmarks when that is too large."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC, LinearSVC
+
+from slrq.head.svm import Svm
+
+Gram = Callable[..., np.ndarray]  # (x) or (x, y), in angles, to kernel values
+
+
+def fit_dual(
+    gram: np.ndarray, y: np.ndarray, c: float, pairwise: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Signed dual coefficients (rows, decisions), and intercepts. Every class weighs the same."""
+    gram, counts = np.asarray(gram, np.float64), np.bincount(y)
+    weights = None if counts.min() == counts.max() else balanced_weights(y)
+
+    def solved(targets: np.ndarray) -> SVC:
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            return SVC(C=c, kernel="precomputed").fit(gram, targets, sample_weight=weights)
+
+    if not pairwise:
+        fits = [solved(y == k) for k in range(len(counts))]
+        dual = np.zeros((len(y), len(fits)))
+        for k, fit in enumerate(fits):
+            dual[fit.support_, k] = fit.dual_coef_[0]
+        return dual, np.array([fit.intercept_[0] for fit in fits])
+
+    fit = solved(y)
+    first, second = np.triu_indices(len(counts), 1)
+    pair = np.zeros((len(counts), len(counts)), int)
+    pair[first, second] = pair[second, first] = np.arange(len(first))
+    # libsvm gives each support vector one coefficient for every class but its own.
+    own, slot = y[fit.support_], np.arange(len(counts) - 1)[:, None]
+    sign = -1 if len(counts) == 2 else 1  # scikit-learn flips the two-class case
+    dual = np.zeros((len(y), len(first)))
+    dual[fit.support_, pair[own, slot + (slot >= own)]] = sign * fit.dual_coef_
+    return dual, sign * fit.intercept_
+
+
+def fit_svm(angles: np.ndarray, gram: np.ndarray, y: np.ndarray, c: float, pairwise: bool) -> Svm:
+    dual, intercept = fit_dual(gram, y, c, pairwise)
+    used = dual.any(axis=1)
+    return Svm(angles[used], dual[used], intercept, pairwise)
+
+
+def fit_with_landmarks(
+    angles: np.ndarray, y: np.ndarray, c: float, kernel: Gram, landmarks: int
+) -> Svm:
+    """Nyström: a linear SVM on K(x, L) K(L, L)^(-1/2). The landmarks L become the support."""
+    support = angles[balanced_rows(y, landmarks)]
+    values, vectors = np.linalg.eigh(kernel(support).astype(np.float64))
+    clear = values > 1e-6 * values[-1]  # below this is the kernel's rounding error
+    whiten = vectors[:, clear] / np.sqrt(values[clear])
+    features = kernel(angles, support) @ whiten
+    mean = features.mean(axis=0)
+    features -= mean
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fit = LinearSVC(C=c, loss="hinge", tol=0.05, max_iter=300, random_state=0)
+        fit.fit(features, y, sample_weight=balanced_weights(y))
+    slopes, intercept = fit.coef_.T, fit.intercept_ - fit.coef_ @ mean
+    if len(intercept) == 1:
+        slopes, intercept = np.hstack([-slopes, slopes]), np.hstack([-intercept, intercept])
+    return Svm(support, whiten @ slopes, intercept, pairwise=False)
+
+
+def balanced_weights(y: np.ndarray) -> np.ndarray:
+    counts = np.bincount(y)
+    return len(y) / len(counts) / counts[y]
+
+
+def balanced_rows(y: np.ndarray, most: int, seed: int = 0) -> np.ndarray:
+    """Up to `most` row numbers, drawn from the classes in turn, and at least one from each."""
+    if len(y) <= most:
+        return np.arange(len(y))
+    order, turn = np.random.default_rng(seed).permutation(len(y)), np.empty(len(y))
+    for k in (classes := np.unique(y)):
+        turn[y[order] == k] = np.arange(np.sum(y == k))
+    return np.sort(order[np.argsort(turn, kind="stable")[: max(most, len(classes))]])

@@ -1,0 +1,1 @@
+"""The backbone: building, adapting and exporting it."""

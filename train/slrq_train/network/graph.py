@@ -1,0 +1,68 @@
+"""A network as an ONNX graph that takes one photo's bytes."""
+
+import contextlib
+import copy
+import io
+import logging
+import warnings
+
+import onnx
+import torch
+from torch import nn
+
+from slrq.backbone import Features
+from slrq.errors import SlrqError
+from slrq_train.network.network import Network
+
+
+class _FromBytes(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return tuple(self.network(pixels.permute(0, 3, 1, 2).float()))
+
+
+def onnx_graph(network: Network) -> bytes:
+    frozen = _FromBytes(copy.deepcopy(network).cpu()).eval()
+    example = torch.zeros(1, network.size, network.size, 3, dtype=torch.uint8)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+            model = torch.onnx.export(
+                frozen,
+                (example,),
+                input_names=["pixels"],
+                output_names=Features._fields,
+                opset_version=18,
+                dynamo=True,
+            ).model_proto
+    except torch.onnx.OnnxExporterError as error:
+        raise SlrqError(f"this backbone cannot be exported to ONNX: {error.__cause__}") from error
+    _strip_notes(model)
+    _pool_globally(model)
+    return bytes(model.SerializeToString())
+
+
+def _strip_notes(model: onnx.ModelProto) -> None:
+    """The exporter notes each node's source file, which would give away the user's paths."""
+    graph = model.graph
+    parts = (*graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer)
+    for part in (model, graph, *parts):
+        part.ClearField("metadata_props")
+        part.ClearField("doc_string")
+
+
+def _pool_globally(model: onnx.ModelProto) -> None:
+    """A mean over a whole map, as the pooling that onnxruntime does without reordering memory."""
+    constants = {tensor.name: tensor for tensor in model.graph.initializer}
+    ranks = {value.name: len(value.type.tensor_type.shape.dim) for value in model.graph.value_info}
+    for node in model.graph.node:
+        if node.op_type != "ReduceMean" or node.input[-1] not in constants:
+            continue
+        axes = {int(axis) % 4 for axis in onnx.numpy_helper.to_array(constants[node.input[-1]])}
+        if axes == {2, 3} and ranks.get(node.input[0]) == ranks.get(node.output[0]) == 4:
+            node.op_type = "GlobalAveragePool"
+            node.ClearField("attribute")
+            del node.input[1:]

@@ -1,0 +1,143 @@
+"""From photos to embeddings: of all of them by the final network, and of each fold by its own."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+from sklearn.linear_model import Ridge
+
+from slrq.backbone import Features
+from slrq_train.data.sample import Sample
+from slrq_train.fit.head import Split
+from slrq_train.fit.svm import balanced_weights
+from slrq_train.network.adapt import Lesson, Run, adapt
+from slrq_train.network.embed import embed, over_batches
+from slrq_train.network.network import Network
+from slrq_train.recipe import Recipe
+
+_PHOTOS_AT_STATED_STEPS = 200
+_MOST_STRETCH = 10
+_PHOTOS_FOR_MAPS = 600
+
+
+@dataclass(frozen=True)
+class Represented:
+    network: Network
+    plain: Features  # of every photo as it is
+    x: np.ndarray  # the rows that the final head is fitted on
+    y: np.ndarray
+    splits: list[Split]
+
+
+def represent(
+    start: Network, sample: Sample, folds: list[np.ndarray], recipe: Recipe, run: Run
+) -> Represented:
+    """A fold's photos are held out from its backbone too. The paper's validation photos are held
+    out from the final model as well."""
+    everyone = np.arange(len(sample.labels))
+    aside = bool(recipe.held_out.validation_photos and folds)
+    final_rows = everyone[~folds[0]] if aside else everyone
+    steps = partial(_stretched, photos=len(everyone))
+    network, splits = start, []
+
+    if recipe.adapt.steps:
+        fold_networks = []
+        for k, held in enumerate([] if aside else folds):
+            name, own = f"fold {k + 1} of {len(folds)}", copy.deepcopy(start)
+            lessons = [labelled_lesson(sample, everyone[~held])]
+            adapt(own, lessons, recipe.adapt, steps(recipe.adapt.fold_steps), run, name)
+            plain = _embedded(own, sample, run, name).embedding
+            splits.append(_split(own, sample, plain, held, recipe, run, name))
+            fold_networks.append(own)
+        network = averaged(fold_networks or [start])
+        lessons = [labelled_lesson(sample, final_rows)]
+        adapt(network, lessons, recipe.adapt, steps(recipe.adapt.steps), run, "final")
+    else:
+        _fit_maps(network, sample, final_rows[:_PHOTOS_FOR_MAPS], run)
+
+    features = _embedded(network, sample, run, "final")
+    x, y = _views(network, sample, features.embedding, final_rows, recipe, run, "final")
+    if aside:
+        splits = [Split(x, y, features.embedding[folds[0]], sample.labels[folds[0]])]
+    elif not recipe.adapt.steps:
+        owners = np.resize(everyone, len(y))
+        splits = [
+            Split(x[~held[owners]], y[~held[owners]], features.embedding[held], sample.labels[held])
+            for held in folds
+        ]
+    return Represented(network, features, x, y, splits)
+
+
+def labelled_lesson(sample: Sample, rows: np.ndarray) -> Lesson:
+    labels = sample.labels[rows]
+    return Lesson(sample.pixels, rows, np.eye(len(sample.classes))[labels], balanced_weights(labels))
+
+
+def averaged(networks: Sequence[Network]) -> Network:
+    """Networks adapted from one start lie close enough together to be averaged."""
+    mean, states = copy.deepcopy(networks[0]), [network.state_dict() for network in networks]
+    for name, value in mean.state_dict().items():
+        if value.is_floating_point():
+            value.copy_(torch.stack([state[name] for state in states]).mean(0))
+    return mean
+
+
+def _stretched(steps: int, photos: int) -> int:
+    """More photos earn more steps, as the square root of their number."""
+    return round(steps * float(np.clip(np.sqrt(photos / _PHOTOS_AT_STATED_STEPS), 1, _MOST_STRETCH)))
+
+
+def _embedded(network: Network, sample: Sample, run: Run, name: str) -> Features:
+    def compute() -> list[torch.Tensor]:
+        features = embed(network, sample.pixels, np.arange(len(sample.labels)))
+        return [torch.from_numpy(part) for part in features]
+
+    return Features(*(part.numpy() for part in run.checkpoint.once(f"{name}, embedded", compute)))
+
+
+def _split(
+    network: Network,
+    sample: Sample,
+    plain: np.ndarray,
+    held: np.ndarray,
+    recipe: Recipe,
+    run: Run,
+    name: str,
+) -> Split:
+    x, y = _views(network, sample, plain, np.flatnonzero(~held), recipe, run, name)
+    return Split(x, y, plain[held], sample.labels[held])
+
+
+def _views(
+    network: Network,
+    sample: Sample,
+    plain: np.ndarray,
+    rows: np.ndarray,
+    recipe: Recipe,
+    run: Run,
+    name: str,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each photo as it is, then in as many random views as the SVM has room for."""
+    views = int(np.clip(recipe.svm.max_rows // len(sample.labels), 1, recipe.svm.views))
+
+    def compute() -> torch.Tensor:
+        again = np.tile(rows, views - 1)
+        return torch.from_numpy(embed(network, sample.pixels, again, run.rng(f"{name}, views")).embedding)
+
+    more = [run.checkpoint.once(f"{name}, views", compute).numpy()] if views > 1 else []
+    return np.concatenate([plain[rows], *more]), np.tile(sample.labels[rows], views)
+
+
+def _fit_maps(network: Network, sample: Sample, rows: np.ndarray, run: Run) -> None:
+    """Give a frozen network evidence maps: a linear fit of each symptom, read at each place."""
+    (means,) = over_batches(
+        network, lambda x: [network.feature_maps(x)[1].mean((2, 3))], sample.pixels, rows
+    )
+    targets = 4.0 * run.has[sample.labels[rows]] - 2
+    fit = Ridge(alpha=float(means.var(axis=0).sum()) / 3 + 1e-9).fit(means, targets)
+    with torch.no_grad():
+        network.head.weight.copy_(torch.tensor(fit.coef_).reshape(network.head.weight.shape))
+        network.head.bias.copy_(torch.tensor(fit.intercept_))

@@ -1,0 +1,112 @@
+"""Training, from labelled photos to a model file."""
+
+import hashlib
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import torch
+
+from slrq import __version__
+from slrq.files import check_writable
+from slrq.labels.dataset import labelled_photos
+from slrq.labels.names import symptom_table
+from slrq.manifest import Manifest, Preprocessing, Training
+from slrq.messages import count, log
+from slrq.model import Model
+from slrq.photos.walk import PathName
+from slrq_train.checkpoint import Checkpoint
+from slrq_train.data.folds import folds_for
+from slrq_train.data.sample import Sample, draw
+from slrq_train.device import choose_device, configure
+from slrq_train.export import export
+from slrq_train.fit.calibration import assumed_mix, calibrate
+from slrq_train.fit.familiarity import fit_familiarity
+from slrq_train.fit.head import FittedHead, fit_head, qubits_for
+from slrq_train.network.adapt import Run
+from slrq_train.network.embed import embed
+from slrq_train.network.graph import onnx_graph
+from slrq_train.network.network import Network
+from slrq_train.network.represent import represent
+from slrq_train.network.weights import weights_file
+from slrq_train.recipe import Recipe, load_recipe
+
+_LIBRARIES = ("torch", "timm", "scikit-learn", "numpy", "pillow", "onnx", "onnxruntime")
+
+
+def train(
+    data: Sequence[PathName],
+    out: PathName,
+    *,
+    tables: Sequence[PathName] = (),
+    recipe: Recipe | str | Path = "standard",
+    shots: int | None = None,
+    seed: int = 0,
+    unlabelled: PathName | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+    checkpoints: Path | None = None,
+) -> Model:
+    """Fit a model and write it to `out`. With a `checkpoints` folder, a stopped run resumes."""
+    # Whatever can be refused is refused before the slow part.
+    check_writable(out := Path(out), overwrite)
+    recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
+    configure(device := choose_device(device))
+    rows = labelled_photos(data, tables)
+    weights = weights_file(recipe.backbone)
+    rng = np.random.default_rng(seed)
+    sample = draw(rows, recipe.backbone.size, shots and shots + recipe.held_out.validation_photos, rng)
+    folds = folds_for(sample, recipe.held_out, shots)
+    mix = assumed_mix(sample.classes, np.bincount(sample.labels), recipe.mix)
+    has = np.array(symptom_table(sample.classes))
+    torch.manual_seed(seed)
+    network = Network(recipe.backbone, recipe.adapt, has.shape[1]).to(device)
+    width = embed(network, sample.pixels, np.arange(1)).embedding.shape[1]
+    recipe.circuit.on(qubits_for(recipe, sample.labels, width))
+    log.info(
+        "Training on %s of %s (%s, on the %s)",
+        *(count(len(sample.labels), "photo"), count(len(mix), "class")),
+        *(recipe.name, "GPU" if device == "cuda" else "CPU"),
+    )
+
+    checkpoint = Checkpoint(checkpoints, _run_key(sample, recipe, seed, weights))
+    with checkpoint.catching_signals():
+        seen = represent(network, sample, folds, recipe, Run(has, seed, device, checkpoint))
+        head = fit_head(seen.x, seen.y, seen.splits, recipe, mix, seed, device)
+        held = np.array([k for fold in folds for k in np.flatnonzero(fold)], int)
+        calibration = calibrate(head.held_scores, sample.labels[held], mix)
+        familiarity = fit_familiarity(seen.plain.signature, sample.groups)
+        graph = onnx_graph(seen.network)
+
+    check_writable(out, overwrite)  # another run may have finished meanwhile
+    manifest = _manifest(sample, recipe, seed, head)
+    parts = (head.classifier, calibration, familiarity)
+    model = export(out, manifest, graph, *parts, sample.pixels, seen.plain.embedding)
+    checkpoint.discard()
+    return model
+
+
+def _run_key(sample: Sample, recipe: Recipe, seed: int, weights: Path) -> str:
+    """Progress is taken up again only by a run that would have made the same."""
+    order = sample.labels.tolist(), sample.groups.tolist(), sample.sketches.sum(axis=(1, 2)).tolist()
+    digest = hashlib.sha256(msgspec.json.encode([__version__, sample.fingerprint, order, seed]))
+    digest.update(msgspec.json.encode(recipe.shareable()) + weights.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _manifest(sample: Sample, recipe: Recipe, seed: int, head: FittedHead) -> Manifest:
+    training = Training(
+        recipe=recipe.shareable(),
+        seed=seed,
+        photos=dict(zip(sample.classes, np.bincount(sample.labels).tolist(), strict=True)),
+        unlabelled_photos=0,
+        fingerprint=sample.fingerprint,
+        libraries={"slrq": __version__, **{name: version(name) for name in _LIBRARIES}},
+        c=head.c,
+        held_out=head.held_out,
+        alignment=head.alignment,
+        kernel_health=str(head.health),
+    )
+    return Manifest(sample.classes, Preprocessing(recipe.backbone.size), training)

@@ -1,0 +1,162 @@
+"""The settings of a fit. A recipe file names a `base` recipe and lists what differs from it."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from slrq.errors import SlrqError
+from slrq.manifest import MAX_INPUT_SIZE
+from slrq.quantum import circuit
+from slrq.settings import layered, overlaid, weight_files
+
+BUILT_IN = Path(__file__).with_name("recipes")
+
+Count = Annotated[int, Meta(ge=1, le=1_000_000)]
+Whole = Annotated[int, Meta(ge=0, le=1_000_000)]
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Angle = Annotated[float, Meta(ge=-100, le=100)]
+Fraction = Annotated[float, Meta(gt=0, lt=1)]
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class BackboneSettings(Section):
+    name: str = "tf_efficientnet_b0.ns_jft_in1k"
+    weights: str = ""
+    size: Annotated[int, Meta(ge=32, le=MAX_INPUT_SIZE)] = 256
+    embedding: Literal["last", "stages", "symptoms"] = "stages"
+    fine: bool = False
+
+
+class AdaptSettings(Section):
+    steps: Whole = 0
+    fold_steps: Count = 200
+    batch: Annotated[int, Meta(ge=2, le=1024)] = 16
+    learning_rate: Positive = 1.5e-3
+    frozen_stages: Whole = 2
+
+
+class TeacherSettings(Section):
+    backbone: BackboneSettings
+    adapt: AdaptSettings
+
+
+class TeachingSettings(Section):
+    teachers: tuple[TeacherSettings, ...] = ()
+    steps: Count = 3000
+    fold_steps: Count = 1000
+
+
+class HeldOutSettings(Section):
+    folds: Annotated[int, Meta(ge=2, le=20)] = 5
+    validation_photos: Whole = 0
+
+
+class LatentSettings(Section):
+    standardise: bool = True
+    components: Count = 256
+    shrinkage: Share = 0.3
+    max_qubits: Annotated[int, Meta(ge=1, le=circuit.MAX_CHAIN_QUBITS)] = circuit.MAX_CHAIN_QUBITS
+
+
+class AngleSettings(Section):
+    interval: tuple[Angle, Angle] | Literal["tuned"] = "tuned"
+    medians: Annotated[tuple[Fraction, ...], Meta(min_length=1, max_length=20)] = (0.5, 0.75, 0.9)
+
+
+class CircuitSettings(Section):
+    feature_map: circuit.FeatureMap = "zz"
+    entanglement: circuit.Entanglement = "linear"
+    reps: int = 1
+    ansatz: circuit.Ansatz = "real_amplitudes"
+    ansatz_reps: int = 1
+    placement: circuit.Placement = "before"
+    bandwidth: bool = True
+    centre: Angle = 3.141592653589793
+    kernel: circuit.KernelKind = "fidelity"
+    gamma: Positive = 1.0
+
+    def __post_init__(self) -> None:
+        self.on(2)
+
+    def on(self, qubits: int) -> circuit.Circuit:
+        return circuit.Circuit(qubits, **msgspec.structs.asdict(self))
+
+
+class AlignmentSettings(Section):
+    objective: Literal["centred", "svc"] = "centred"
+    optimiser: Literal["gradient", "spsa"] = "gradient"
+    on: Literal["held_out", "training"] = "held_out"
+    steps: Whole = 20
+    learning_rate: Positive = 0.02
+    batch: Annotated[int, Meta(ge=4, le=20_000)] = 128
+    perturbation: Positive = 0.05
+    allowed_increase: Annotated[float, Meta(ge=0)] = 0.002
+
+
+class SvmSettings(Section):
+    c: Annotated[tuple[Positive, ...], Meta(min_length=1, max_length=20)] = (0.1, 1.0, 10.0)
+    choose_by: Literal["log_loss", "macro_f1"] = "log_loss"
+    pairwise: bool = False
+    views: Annotated[int, Meta(ge=1, le=64)] = 1
+    max_rows: Annotated[int, Meta(ge=4, le=20_000)] = 2000
+    landmarks: Annotated[int, Meta(ge=0, le=8192)] = 512
+
+
+class MixSettings(Section):
+    shares: dict[str, Positive] = {}
+    further_symptom: Annotated[float, Meta(gt=0, le=1)] = 0.3
+
+
+class BackendSettings(Section):
+    name: str = "exact"
+    shots: Whole = 0
+    noise: str = ""
+    max_circuits: Annotated[int, Meta(ge=1)] = 1_000_000
+
+
+class Recipe(Section):
+    name: str = "defaults"
+    backbone: BackboneSettings = BackboneSettings()
+    adapt: AdaptSettings = AdaptSettings()
+    teaching: TeachingSettings = TeachingSettings()
+    held_out: HeldOutSettings = HeldOutSettings()
+    latent: LatentSettings = LatentSettings()
+    angles: AngleSettings = AngleSettings()
+    circuit: CircuitSettings = CircuitSettings()
+    alignment: AlignmentSettings = AlignmentSettings()
+    svm: SvmSettings = SvmSettings()
+    mix: MixSettings = MixSettings()
+    backend: BackendSettings = BackendSettings()
+
+    def __post_init__(self) -> None:
+        if self.backbone.embedding == "symptoms" and not self.adapt.steps:
+            raise ValueError('backbone.embedding = "symptoms" needs adapt.steps above 0')
+        if self.angles.interval != "tuned" and self.angles.interval[0] >= self.angles.interval[1]:
+            raise ValueError("angles.interval must rise from its first number to its second")
+
+    def changed(self, **sections: dict[str, Any]) -> "Recipe":
+        """A copy with some settings replaced: `recipe.changed(svm={"c": [1]})`."""
+        return msgspec.convert(overlaid(msgspec.to_builtins(self), sections), Recipe)
+
+    def shareable(self) -> dict[str, Any]:
+        """The recipe as a model stores it: weights by their file's name, with no user's path."""
+        stored: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        for owner in (stored, *stored["teaching"]["teachers"]):
+            owner["backbone"]["weights"] = Path(owner["backbone"]["weights"]).name
+        return stored
+
+
+def load_recipe(name_or_path: str | Path) -> Recipe:
+    settings = layered(name_or_path, BUILT_IN, default_base="standard")
+    settings.setdefault("name", Path(name_or_path).stem.lower())
+    weight_files(settings, Path(name_or_path).parent)
+    try:
+        return msgspec.convert(settings, Recipe)
+    except msgspec.ValidationError as error:
+        raise SlrqError(f"{name_or_path}: {str(error).replace('$.', '')}") from error
