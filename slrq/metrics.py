@@ -50,7 +50,9 @@ def share_interval(hits: int, total: int) -> tuple[float, float]:
 def resampled(counts: np.ndarray, times: int = 500) -> np.ndarray:
     """Bootstrap copies of a confusion matrix, (times, classes, classes), from a fixed seed."""
     shares = counts.ravel() / counts.sum()
-    return np.random.default_rng(0).multinomial(counts.sum(), shares, times).reshape(-1, *counts.shape)
+    return (
+        np.random.default_rng(0).multinomial(counts.sum(), shares, times).reshape(-1, *counts.shape)
+    )
 
 
 def first_of_each_class(truth: np.ndarray, most: int = 30) -> np.ndarray:

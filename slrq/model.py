@@ -104,10 +104,14 @@ class Model:
             "ok",
             label=self.classes[best],
             confidence=float(chances[best]) if familiar else None,
-            candidates=tuple(self.classes[k] for k in (best, *others) if k == best or chances[k] >= least),
+            candidates=tuple(
+                self.classes[k] for k in (best, *others) if k == best or chances[k] >= least
+            ),
             review=review,
             model=self.fingerprint,
-            probabilities=dict(zip(self.classes, chances.tolist(), strict=True)) if familiar else {},
+            probabilities=dict(zip(self.classes, chances.tolist(), strict=True))
+            if familiar
+            else {},
             symptoms=self._symptom_chances(chances) if familiar else {},
             embedding=features.embedding if asked.embedding else None,
             evidence=self._evidence(features.maps, best) if asked.evidence else None,

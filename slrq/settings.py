@@ -4,9 +4,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-import chardet
-
 from slrq.errors import SlrqError
+from slrq.text import decoded
 
 MAX_SETTINGS_BYTES = 2**20
 
@@ -19,10 +18,10 @@ def read_toml(path: Path) -> Settings:
             data = file.read(MAX_SETTINGS_BYTES + 1)
         if len(data) > MAX_SETTINGS_BYTES:
             raise SlrqError(f"larger than {MAX_SETTINGS_BYTES >> 20} MB")
-        return tomllib.loads(data.decode(chardet.detect(data)["encoding"] or "utf-8"))
+        return tomllib.loads(decoded(data))
     except OSError as error:
         raise SlrqError(f"{path}: {error.strerror}") from error
-    except (ValueError, LookupError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise SlrqError(f"{path}: not valid TOML: {error}") from error
 
 

@@ -41,16 +41,17 @@ def statements(model: Model) -> dict[str, str]:
     training, classifier = model.manifest.training, model.classifier
     held_out, alignment = training.held_out, training.alignment
     embedding, components = classifier.slr.pca_axes.shape
+    size = model.manifest.preprocessing.size
     extra = f", with {count(training.unlabelled_photos, 'unlabelled photo')}"
     return {
         "Model": model.fingerprint,
         "Recipe": f"{training.recipe['name']}, seed {training.seed}"
         + (extra if training.unlabelled_photos else ""),
-        "Backbone": f"{training.recipe['backbone']['name']}, {model.manifest.preprocessing.size} pixels",
+        "Backbone": f"{training.recipe['backbone']['name']}, {size} pixels",
         "SLR": f"{embedding} values, PCA to {components}, LDA to {classifier.circuit.qubits}",
         "AALR": "angles in [{:.3g}, {:.3g}]".format(*classifier.aalr.interval),
         "Circuit": str(classifier.circuit),
-        "Alignment": f"{alignment.before:.3f} before, {alignment.after:.3f} after; {alignment.note}",
+        "Alignment": f"{alignment.before:.3f} -> {alignment.after:.3f}; {alignment.note}",
         "Kernel": training.kernel_health,
         "SVM": f"C = {training.c:g}, {count(len(classifier.svm.support), 'support vector')}",
         "Held out": f"{count(held_out.photos, 'photo')}: accuracy {held_out.quantum.accuracy:.3f}, "

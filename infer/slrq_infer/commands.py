@@ -21,7 +21,7 @@ _model = click.argument("model_file", metavar="MODEL", type=options.FILE)
     "--files-from",
     type=click.File("rb"),
     metavar="LIST",
-    help="Read paths from a file, one a line or split by NUL. A PATH or LIST of - is standard input.",
+    help="Read paths from a file, one a line. A PATH or LIST of - is standard input.",
 )
 @click.option(
     "--shard",

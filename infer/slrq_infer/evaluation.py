@@ -25,7 +25,9 @@ def evaluate(
         raise SlrqError(f"the model knows none of these photos' labels: {listed(unknown)}")
     if unknown:
         log.warning("The model has no class %s; those photos count as errors", listed(unknown))
-    found = list(progress(model.stream([row.photo for row in rows], asked), len(rows), "Diagnosing"))
+    found = list(
+        progress(model.stream([row.photo for row in rows], asked), len(rows), "Diagnosing")
+    )
     if bad := [f"{d.path} ({d.note})" for d in found if d.status != "ok"]:
         log.warning("Could not read %s: %s", count(len(bad), "photo"), listed(bad))
     if len(bad) == len(found):
@@ -101,7 +103,9 @@ def _trust(pairs: list[tuple[str, Diagnosis]], asked: Asked) -> dict[str, Any]:
         "unflagged": {
             "share": len(unflagged) / len(pairs),
             "accuracy": right / len(unflagged) if unflagged else None,
-            "accuracy_interval": metrics.share_interval(right, len(unflagged)) if unflagged else None,
+            "accuracy_interval": metrics.share_interval(right, len(unflagged))
+            if unflagged
+            else None,
             "diseased_called_healthy": sum(
                 is_healthy(d.label) and not is_healthy(label) for label, d in unflagged
             ),
@@ -121,7 +125,13 @@ def as_text(found: dict[str, Any]) -> str:
 
     def table(title: str, scored: dict[str, dict[str, Any]]) -> str:
         body = [
-            [name, s["photos"], shown(s["precision"]), shown(s["recall"]), shown(s["f1"], s["f1_interval"])]
+            [
+                name,
+                s["photos"],
+                shown(s["precision"]),
+                shown(s["recall"]),
+                shown(s["f1"], s["f1_interval"]),
+            ]
             for name, s in scored.items()
         ]
         return columns([[title, "Photos", "Precision", "Recall", "F1"], *body])

@@ -30,7 +30,7 @@ def claimed(
         if overwrite or journal.header != header:
             if journal.offsets and not overwrite:
                 log.info("The settings have changed, so every photo is diagnosed again")
-            if out.exists():
+            if overwrite and out.exists():
                 journal.written.add(_checksum(out))  # an interrupted overwrite can be resumed
             journal.restart(header)
         else:
@@ -44,6 +44,7 @@ def publish(out: Path, journal: Journal, records: Iterable[Record], listing: str
     with replacing(out) as partial:
         write_file(partial, is_jsonl(out), journal.header.layout, records)
         journal.close_run(_checksum(partial), listing)
+        _refuse_if_edited(out, journal)
 
 
 def _refuse_a_loss(
@@ -63,6 +64,12 @@ def _refuse_a_loss(
                 f"{out}: holds results for other photos, such as {min(others or gone)}; name "
                 f"those too, {_WAY_OUT}"
             )
+    # A journal cut short may have lost the checksum. Then the finished file is compared instead.
+    if journal.listing or not journal.offsets:
+        _refuse_if_edited(out, journal)
+
+
+def _refuse_if_edited(out: Path, journal: Journal) -> None:
     if out.exists() and _checksum(out) not in journal.written:
         raise SlrqError(f"{out}: was edited, or is not slrq's own; {_WAY_OUT}")
 

@@ -30,12 +30,13 @@ class Calibration:
     def threshold(self, coverage: float) -> float:
         """The least probability of a class in a set that aims to hold the truth this often.
 
-        This is the ⌊(1 - coverage)(n + 1)⌋-th lowest of n equally weighted photos. With too few
-        photos for the aim it is 0, and no class can be ruled out.
+        For n equally weighted photos the textbook rank is ⌊(1 - coverage)(n + 1)⌋. This is one
+        rank lower, because the same photos chose the temperature and the head's settings. With
+        too few photos for the aim it is 0, and no class can be ruled out.
         """
         if not self.photos:
             return 0.0
         unseen = float(np.mean(self.weights**2))  # the expected weight of a new photo
-        below = unseen + np.cumsum(self.weights) - self.weights
+        below = unseen + np.cumsum(self.weights)
         allowed = below <= (1 - coverage) * (self.photos + unseen) + 1e-9
         return float(self.truths[allowed].max(initial=0.0))

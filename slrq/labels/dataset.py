@@ -42,7 +42,9 @@ def labelled_photos(
             unlisted = sorted(set(unlisted) - {row.photo for row in rows})
         if unlisted and (rows or tables):
             reason = "no row in a table" if tables else "no class folder"
-            log.warning("Left out %s with %s: %s", count(len(unlisted), "photo"), reason, listed(unlisted))
+            log.warning(
+                "Left out %s with %s: %s", count(len(unlisted), "photo"), reason, listed(unlisted)
+            )
 
     sources = [[row for row in rows if row.label] for rows in (by_folder, *written)]
     if blank := sum(not row.label for rows in written for row in rows):
@@ -77,7 +79,9 @@ def _merged(sources: list[list[Row]], known: Sequence[str]) -> list[Row]:
     places = {row.label: row.place for rows in sources for row in rows}
     if len(places) > MAX_SPELLINGS:
         place = next(reversed(places.values()))
-        raise SlrqError(f"{place}: over {MAX_SPELLINGS:,} different labels; is this the right column?")
+        raise SlrqError(
+            f"{place}: over {MAX_SPELLINGS:,} different labels; is this the right column?"
+        )
     names = class_names(places, known)
     merged: dict[str, Row] = {}
     for rows in sources:

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-import chardet
-
 from slrq.errors import SlrqError
+from slrq.text import decoded
 
 MAX_TABLE_BYTES = 100 * 2**20
 MAX_ROWS = 1_000_000
@@ -36,8 +35,8 @@ def read_sheets(path: Path) -> Iterator[list[Line]]:
 
 def _delimited(path: Path, data: bytes) -> list[Line]:
     try:
-        text = data.decode(chardet.detect(data, max_bytes=len(data) or 1)["encoding"] or "utf-8")
-    except (UnicodeError, LookupError) as error:
+        text = decoded(data)
+    except UnicodeError as error:
         raise SlrqError(f"{path}: not a text table; save it as CSV (UTF-8) or .xlsx") from error
 
     def rows(separator: str, strict: bool = False) -> Iterator[list[str]]:
@@ -90,7 +89,7 @@ def _text(value: object) -> str:
 
 
 def _filled(path: Path, rows: Iterable[Iterable[str]]) -> list[Line]:
-    lines = []
+    lines: list[Line] = []
     for number, row in enumerate(rows, 1):
         cells = [cell.strip().strip("\ufeff\u200b") for cell in row]
         while cells and not cells[-1]:

@@ -28,7 +28,9 @@ def _time(tags: dict[int, Any]) -> str:
     stamp = str(tags.get(Base.DateTimeOriginal, "")).strip("\0 ")
     offset = str(tags.get(Base.OffsetTimeOriginal, "")).strip("\0 :")
     with suppress(ValueError):
-        return datetime.strptime(stamp + offset, "%Y:%m:%d %H:%M:%S" + "%z" * bool(offset)).isoformat()
+        return datetime.strptime(
+            stamp + offset, "%Y:%m:%d %H:%M:%S" + "%z" * bool(offset)
+        ).isoformat()
     return ""
 
 

@@ -21,7 +21,9 @@ _CUT_SHORT = "the file is cut short: the end of the picture is missing"
 
 
 class BadPhoto(SlrqError):
-    def __init__(self, cause: str, status: Literal["unreadable", "too_large"] = "unreadable"):
+    def __init__(
+        self, cause: str, status: Literal["unreadable", "too_large"] = "unreadable"
+    ) -> None:
         super().__init__(cause)
         self.status = status
 

@@ -57,7 +57,7 @@ def find_photos(paths: Iterable[PathName], files: Iterable[str] = ()) -> Listing
     for path in given:
         if not os.path.lexists(path):
             raise SlrqError(f"{path}: no such file or folder")
-    listing, seen, named = Listing(), set[str](), []
+    listing, seen, named = Listing(), set[str](), list[str]()
     folders = deque[str]()
     for path in sorted({*given, *files}, key=path_order):
         (folders if os.path.isdir(path) else named).append(path)

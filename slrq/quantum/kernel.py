@@ -79,7 +79,8 @@ def kernel_matrix(
     if precision not in ("single", "double"):
         raise SlrqError(f"precision is {precision!r}; choose from single, double")
     xp = namespace(theta, x, y)
-    device = next((a.device for a in (theta, x, y) if namespace(a) is not np), "cpu")
+    given = [array for array in (theta, x, y) if array is not None]
+    device = next((array.device for array in given if namespace(array) is not np), "cpu")
 
     def converted(name: str, values: Array, dtype: object, dimensions: int, width: int) -> Array:
         own = xp is not np and namespace(values) is xp

@@ -50,7 +50,9 @@ def bloch_vectors(states: States, qubits: int) -> Array:
     xp = namespace(states[0])
     columns = []
     for k in range(qubits):
-        re, im = (xp.reshape(part, (part.shape[0], 2 ** (qubits - k - 1), 2, -1)) for part in states)
+        re, im = (
+            xp.reshape(part, (part.shape[0], 2 ** (qubits - k - 1), 2, -1)) for part in states
+        )
         re0, re1, im0, im1 = re[:, :, 0], re[:, :, 1], im[:, :, 0], im[:, :, 1]
         columns += [
             2 * xp.sum(re0 * re1 + im0 * im1, axis=(1, 2)),

@@ -32,7 +32,10 @@ def export(
         modelfile.write(partial, manifest, graph, classifier, calibration, familiarity)
         model = modelfile.load(partial)
         theirs = np.array([model.backbone(photo).embedding for photo in pixels[:_PHOTOS_CHECKED]])
-        fitted, exported = classifier.scores(embeddings[: len(theirs)]), model.classifier.scores(theirs)
+        fitted, exported = (
+            classifier.scores(embeddings[: len(theirs)]),
+            model.classifier.scores(theirs),
+        )
         # A pairwise vote can flip on a numerical tie, so the typical photo is judged.
         gaps = np.abs(exported - fitted).max(axis=1)
         if not np.quantile(gaps, 0.9) <= _TOLERANCE * max(fitted.std(), 0.01):

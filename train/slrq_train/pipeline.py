@@ -57,7 +57,9 @@ def train(
     rows = labelled_photos(data, tables)
     weights = weights_file(recipe.backbone)
     rng = np.random.default_rng(seed)
-    sample = draw(rows, recipe.backbone.size, shots and shots + recipe.held_out.validation_photos, rng)
+    sample = draw(
+        rows, recipe.backbone.size, shots and shots + recipe.held_out.validation_photos, rng
+    )
     folds = folds_for(sample, recipe.held_out, shots)
     mix = assumed_mix(sample.classes, np.bincount(sample.labels), recipe.mix)
     has = np.array(symptom_table(sample.classes))
@@ -90,7 +92,11 @@ def train(
 
 def _run_key(sample: Sample, recipe: Recipe, seed: int, weights: Path) -> str:
     """Progress is taken up again only by a run that would have made the same."""
-    order = sample.labels.tolist(), sample.groups.tolist(), sample.sketches.sum(axis=(1, 2)).tolist()
+    order = (
+        sample.labels.tolist(),
+        sample.groups.tolist(),
+        sample.sketches.sum(axis=(1, 2)).tolist(),
+    )
     digest = hashlib.sha256(msgspec.json.encode([__version__, sample.fingerprint, order, seed]))
     digest.update(msgspec.json.encode(recipe.shareable()) + weights.read_bytes())
     return digest.hexdigest()[:16]

@@ -21,11 +21,11 @@ Angle = Annotated[float, Meta(ge=-100, le=100)]
 Fraction = Annotated[float, Meta(gt=0, lt=1)]
 
 
-class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class BackboneSettings(Section):
+class BackboneSettings(Section, frozen=True):
     name: str = "tf_efficientnet_b0.ns_jft_in1k"
     weights: str = ""
     size: Annotated[int, Meta(ge=32, le=MAX_INPUT_SIZE)] = 256
@@ -33,7 +33,7 @@ class BackboneSettings(Section):
     fine: bool = False
 
 
-class AdaptSettings(Section):
+class AdaptSettings(Section, frozen=True):
     steps: Whole = 0
     fold_steps: Count = 200
     batch: Annotated[int, Meta(ge=2, le=1024)] = 16
@@ -41,35 +41,35 @@ class AdaptSettings(Section):
     frozen_stages: Whole = 2
 
 
-class TeacherSettings(Section):
+class TeacherSettings(Section, frozen=True):
     backbone: BackboneSettings
     adapt: AdaptSettings
 
 
-class TeachingSettings(Section):
+class TeachingSettings(Section, frozen=True):
     teachers: tuple[TeacherSettings, ...] = ()
     steps: Count = 3000
     fold_steps: Count = 1000
 
 
-class HeldOutSettings(Section):
+class HeldOutSettings(Section, frozen=True):
     folds: Annotated[int, Meta(ge=2, le=20)] = 5
     validation_photos: Whole = 0
 
 
-class LatentSettings(Section):
+class LatentSettings(Section, frozen=True):
     standardise: bool = True
     components: Count = 256
     shrinkage: Share = 0.3
     max_qubits: Annotated[int, Meta(ge=1, le=circuit.MAX_CHAIN_QUBITS)] = circuit.MAX_CHAIN_QUBITS
 
 
-class AngleSettings(Section):
+class AngleSettings(Section, frozen=True):
     interval: tuple[Angle, Angle] | Literal["tuned"] = "tuned"
     medians: Annotated[tuple[Fraction, ...], Meta(min_length=1, max_length=20)] = (0.5, 0.75, 0.9)
 
 
-class CircuitSettings(Section):
+class CircuitSettings(Section, frozen=True):
     feature_map: circuit.FeatureMap = "zz"
     entanglement: circuit.Entanglement = "linear"
     reps: int = 1
@@ -88,7 +88,7 @@ class CircuitSettings(Section):
         return circuit.Circuit(qubits, **msgspec.structs.asdict(self))
 
 
-class AlignmentSettings(Section):
+class AlignmentSettings(Section, frozen=True):
     objective: Literal["centred", "svc"] = "centred"
     optimiser: Literal["gradient", "spsa"] = "gradient"
     on: Literal["held_out", "training"] = "held_out"
@@ -99,7 +99,7 @@ class AlignmentSettings(Section):
     allowed_increase: Annotated[float, Meta(ge=0)] = 0.002
 
 
-class SvmSettings(Section):
+class SvmSettings(Section, frozen=True):
     c: Annotated[tuple[Positive, ...], Meta(min_length=1, max_length=20)] = (0.1, 1.0, 10.0)
     choose_by: Literal["log_loss", "macro_f1"] = "log_loss"
     pairwise: bool = False
@@ -108,19 +108,19 @@ class SvmSettings(Section):
     landmarks: Annotated[int, Meta(ge=0, le=8192)] = 512
 
 
-class MixSettings(Section):
+class MixSettings(Section, frozen=True):
     shares: dict[str, Positive] = {}
     further_symptom: Annotated[float, Meta(gt=0, le=1)] = 0.3
 
 
-class BackendSettings(Section):
+class BackendSettings(Section, frozen=True):
     name: str = "exact"
     shots: Whole = 0
     noise: str = ""
     max_circuits: Annotated[int, Meta(ge=1)] = 1_000_000
 
 
-class Recipe(Section):
+class Recipe(Section, frozen=True):
     name: str = "defaults"
     backbone: BackboneSettings = BackboneSettings()
     adapt: AdaptSettings = AdaptSettings()

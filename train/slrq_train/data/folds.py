@@ -39,7 +39,9 @@ def held_out_folds(labels: np.ndarray, groups: np.ndarray, folds: int) -> list[n
     return masks if len(masks) > 1 else []
 
 
-def validation_split(labels: np.ndarray, groups: np.ndarray, most: int, keep: int) -> list[np.ndarray]:
+def validation_split(
+    labels: np.ndarray, groups: np.ndarray, most: int, keep: int
+) -> list[np.ndarray]:
     """The paper's way: one mask of up to `most` photos a class, leaving it at least `keep`."""
     totals = np.bincount(labels)
     room = np.clip(totals - keep, 0, most)

@@ -38,9 +38,7 @@ class Sample:
     fingerprint: str
 
 
-def draw(
-    rows: Sequence[Row], size: int, shots: int | None, rng: np.random.Generator
-) -> Sample:
+def draw(rows: Sequence[Row], size: int, shots: int | None, rng: np.random.Generator) -> Sample:
     """Decode `shots` photos a class, or all. A photo that cannot be read gives way to the next."""
     waiting: dict[str, list[Row]] = {name: [] for name in _fit_classes([row.label for row in rows])}
     for k in rng.permutation(len(rows)):
@@ -67,7 +65,9 @@ def draw(
     if len(kept) < len(taken):
         return draw([taken[k] for k in kept], size, None, rng)
     labels = np.array([classes.index(row.label) for row in taken])
-    digest = hashlib.sha256(repr(sorted(zip(reader.digests, (r.label for r in taken), strict=True))).encode())
+    digest = hashlib.sha256(
+        repr(sorted(zip(reader.digests, (r.label for r in taken), strict=True))).encode()
+    )
     return Sample(
         classes,
         [row.photo for row in taken],
@@ -108,7 +108,9 @@ class _Reader:
     def read(self, paths: list[str]) -> list[int]:
         """Store the readable photos, name the others, and return the positions of the former."""
         good, bad = [], []
-        for k, found in enumerate(progress(map_in_order(self._decode, paths), len(paths), "Reading")):
+        for k, found in enumerate(
+            progress(map_in_order(self._decode, paths), len(paths), "Reading")
+        ):
             if isinstance(found, str):
                 bad.append(f"{paths[k]} ({found})")
             else:
@@ -155,7 +157,9 @@ def _groups(rows: list[Row], sketches: np.ndarray, digests: list[bytes]) -> np.n
         if rows[a].label != rows[b].label
     ]:
         log.warning("The same photo has two labels: %s", listed(disputed))
-    tied = [(first.setdefault(row.group.casefold(), k), k) for k, row in enumerate(rows) if row.group]
+    tied = [
+        (first.setdefault(row.group.casefold(), k), k) for k, row in enumerate(rows) if row.group
+    ]
     ends = np.array(copies + tied, int).reshape(-1, 2).T
     graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(len(rows), len(rows)))
     groups: np.ndarray = connected_components(graph, directed=False)[1]

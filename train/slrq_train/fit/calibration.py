@@ -61,7 +61,9 @@ def mix_weights(y: np.ndarray, mix: np.ndarray) -> np.ndarray:
     return weights / weights.mean()
 
 
-def log_losses(scores: np.ndarray, y: np.ndarray, temperature: float, mix: np.ndarray) -> np.ndarray:
+def log_losses(
+    scores: np.ndarray, y: np.ndarray, temperature: float, mix: np.ndarray
+) -> np.ndarray:
     """Each photo's loss. Half an error is assumed, so a faultless few do not imply certainty."""
     losses = -np.log(probabilities(scores, temperature, mix) + 1e-300)
     doubt = 0.5 / (len(y) + 1)

@@ -10,7 +10,7 @@ from slrq_train.fit.latent import principal_axes
 _RANK = 64
 _FOLDS = 5
 _MOST_PHOTOS = 3000
-_DEVIATIONS = 2.5  # of log distance: a percent or two of familiar photos lie beyond
+_DEVIATIONS = 3.3  # of log distance, which has a long tail: about one familiar photo in fifty
 
 
 def fit_familiarity(signatures: np.ndarray, groups: np.ndarray) -> Familiarity:
@@ -24,7 +24,9 @@ def fit_familiarity(signatures: np.ndarray, groups: np.ndarray) -> Familiarity:
     ]
     logs = np.log(np.concatenate(distances) + 1e-9)
     low, middle, high = np.percentile(logs, [16, 50, 84])
-    return replace(_fitted(signatures), limit=float(np.exp(middle + _DEVIATIONS * (high - low) / 2)))
+    return replace(
+        _fitted(signatures), limit=float(np.exp(middle + _DEVIATIONS * (high - low) / 2))
+    )
 
 
 def _fitted(signatures: np.ndarray) -> Familiarity:

@@ -172,7 +172,11 @@ def _best(
         for c, parts in zip(cs, zip(*by_fold, strict=True), strict=True):
             scores = np.concatenate(parts)
             by_f1 = settings.choose_by == "macro_f1"
-            cost = -metrics.scores(y, scores.argmax(1)).macro_f1 if by_f1 else _costs(scores, y, mix).mean()
+            cost = (
+                -metrics.scores(y, scores.argmax(1)).macro_f1
+                if by_f1
+                else _costs(scores, y, mix).mean()
+            )
             tried.append((cost, _Choice(interval, c, theta)))
     return min(tried, key=lambda pair: pair[0])[1]
 
@@ -235,7 +239,9 @@ def _held_out(folds: list[_Fit], scores: np.ndarray) -> HeldOut:
 
     def control(fold: _Fit, c: float) -> np.ndarray:
         rows = balanced_rows(fold.split.y, svm.max_rows)
-        fit = SVC(C=c, class_weight="balanced").fit(fold.slr(fold.split.x[rows]), fold.split.y[rows])
+        fit = SVC(C=c, class_weight="balanced").fit(
+            fold.slr(fold.split.x[rows]), fold.split.y[rows]
+        )
         return fit.predict(fold.slr(fold.split.held_x))
 
     controls = [metrics.scores(y, np.concatenate([control(f, c) for f in folds])) for c in svm.c]

@@ -26,7 +26,7 @@ def fit_slr(x: np.ndarray, y: np.ndarray, settings: LatentSettings, dimensions: 
     mean, spread = x.mean(axis=0), x.std(axis=0)
     scale = np.where(spread > 1e-6 * spread.max(), spread, np.inf) if settings.standardise else 1.0
     scaled = (x - mean) / scale
-    components = max(dimensions, components_for(*x.shape, y.max() + 1, settings))
+    components = max(dimensions, components_for(len(x), x.shape[1], y.max() + 1, settings))
     axes = principal_axes(scaled, components)[1]
     z = scaled @ axes
 

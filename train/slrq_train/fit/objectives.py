@@ -19,8 +19,9 @@ def centred_alignment(gram: Array, y: np.ndarray) -> Array:
 
 
 def svc_loss(gram: Array, y: np.ndarray, c: float = 1.0) -> Array:
-    """Σ α - ½ Σ α_i α_j y_i y_j K_ij at the SVM's optimum, summed over all pairs of classes.
+    """Σ α - ½ Σ α_i α_j y_i y_j K_ij at the SVM's optimum, over all pairs of classes.
 
+    The sum is divided by the number of pairs, so that a step size suits any number of classes.
     Holding α at its optimum gives the exact gradient (Danskin's theorem).
     """
     xp = namespace(gram)
@@ -28,7 +29,7 @@ def svc_loss(gram: Array, y: np.ndarray, c: float = 1.0) -> Array:
     if len(classes) < 2:
         return 0 * xp.sum(gram)
     dual = constant(fit_dual(as_numpy(gram), y, c, pairwise=True)[0], gram)
-    return xp.sum(xp.abs(dual)) - xp.sum(dual * (gram @ dual)) / 2
+    return (xp.sum(xp.abs(dual)) - xp.sum(dual * (gram @ dual)) / 2) / dual.shape[1]
 
 
 def as_numpy(array: Array) -> np.ndarray:

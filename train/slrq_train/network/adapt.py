@@ -48,7 +48,12 @@ class Run:
 
 
 def adapt(
-    network: Network, lessons: Sequence[Lesson], settings: AdaptSettings, steps: int, run: Run, name: str
+    network: Network,
+    lessons: Sequence[Lesson],
+    settings: AdaptSettings,
+    steps: int,
+    run: Run,
+    name: str,
 ) -> None:
     """Train in place for one cycle of AdamW. The lessons share every batch equally."""
     trunk = [weight for weight in network.trunk.parameters() if weight.requires_grad]
@@ -67,7 +72,9 @@ def adapt(
         return {"done": done, "network": network.state_dict(), "optimiser": going_on}
 
     has = torch.tensor(run.has, dtype=torch.float32, device=run.device)
-    batches = map_in_order(partial(_batch, lessons, settings.batch, run, name), range(done, steps), 1)
+    batches = map_in_order(
+        partial(_batch, lessons, settings.batch, run, name), range(done, steps), 1
+    )
     network.train()
     with run.checkpoint.stepping():
         shown = progress(batches, steps - done, f"Adapting ({name})", "step")
@@ -94,7 +101,7 @@ def _batch(
     pixels, targets = [], []
     for lesson in lessons:
         chances = lesson.weights / lesson.weights.sum()
-        picked = rng.choice(len(chances), share, replace=np.count_nonzero(chances) < share, p=chances)
+        picked = rng.choice(len(chances), share, replace=len(chances) < share, p=chances)
         pixels.append(lesson.pixels[lesson.rows[picked]])
         targets.append(lesson.targets[picked])
     return np.concatenate(pixels), np.concatenate(targets), rng
@@ -103,7 +110,7 @@ def _batch(
 def _loss(
     scores: torch.Tensor, targets: torch.Tensor, has: torch.Tensor, compound: bool
 ) -> torch.Tensor:
-    """Each symptom is judged alone, so compound classes share examples. Plain classes compete too."""
+    """Each symptom is judged alone, so compound classes share examples; plain ones also vie."""
     loss = functional.binary_cross_entropy_with_logits(scores, 0.02 + 0.96 * targets @ has)
     if compound:
         return loss

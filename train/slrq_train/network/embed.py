@@ -37,7 +37,9 @@ def over_batches(
     outputs: list[np.ndarray] = []
     for start in progress(starts, len(starts), "Embedding", "batch"):
         batch = on_device(pixels[rows[start : start + size]], device, network.size)
-        parts = [part.float().cpu().numpy() for part in function(augmented(batch, rng) if rng else batch)]
+        parts = [
+            part.float().cpu().numpy() for part in function(augmented(batch, rng) if rng else batch)
+        ]
         outputs = outputs or [np.empty((len(rows), *part.shape[1:]), np.float32) for part in parts]
         for output, part in zip(outputs, parts, strict=True):
             output[start : start + size] = part

@@ -73,7 +73,9 @@ def represent(
 
 def labelled_lesson(sample: Sample, rows: np.ndarray) -> Lesson:
     labels = sample.labels[rows]
-    return Lesson(sample.pixels, rows, np.eye(len(sample.classes))[labels], balanced_weights(labels))
+    return Lesson(
+        sample.pixels, rows, np.eye(len(sample.classes))[labels], balanced_weights(labels)
+    )
 
 
 def averaged(networks: Sequence[Network]) -> Network:
@@ -87,7 +89,9 @@ def averaged(networks: Sequence[Network]) -> Network:
 
 def _stretched(steps: int, photos: int) -> int:
     """More photos earn more steps, as the square root of their number."""
-    return round(steps * float(np.clip(np.sqrt(photos / _PHOTOS_AT_STATED_STEPS), 1, _MOST_STRETCH)))
+    return round(
+        steps * float(np.clip(np.sqrt(photos / _PHOTOS_AT_STATED_STEPS), 1, _MOST_STRETCH))
+    )
 
 
 def _embedded(network: Network, sample: Sample, run: Run, name: str) -> Features:
@@ -125,7 +129,9 @@ def _views(
 
     def compute() -> torch.Tensor:
         again = np.tile(rows, views - 1)
-        return torch.from_numpy(embed(network, sample.pixels, again, run.rng(f"{name}, views")).embedding)
+        return torch.from_numpy(
+            embed(network, sample.pixels, again, run.rng(f"{name}, views")).embedding
+        )
 
     more = [run.checkpoint.once(f"{name}, views", compute).numpy()] if views > 1 else []
     return np.concatenate([plain[rows], *more]), np.tile(sample.labels[rows], views)

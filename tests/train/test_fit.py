@@ -1,0 +1,199 @@
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
+from scipy.special import softmax
+from sklearn.datasets import make_blobs
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.svm import SVC
+
+from slrq import Circuit, SlrqError, kernel_matrix
+from slrq.head.calibration import Calibration
+from slrq_train.data.folds import held_out_folds, validation_split
+from slrq_train.fit.alignment import align, mean_alignment
+from slrq_train.fit.calibration import assumed_mix, calibrate, estimated_mix
+from slrq_train.fit.head import Split, fit_head
+from slrq_train.fit.health import kernel_health
+from slrq_train.fit.latent import fit_aalr, fit_slr, interval_for
+from slrq_train.fit.objectives import centred_alignment, svc_loss
+from slrq_train.fit.svm import fit_svm, fit_with_landmarks
+from slrq_train.recipe import AlignmentSettings, MixSettings, load_recipe
+
+
+def blobs(classes, each, width, spread=1.0):
+    return make_blobs(
+        [each] * classes, width, cluster_std=spread, center_box=(-2, 2), random_state=0
+    )
+
+
+def test_the_papers_slr_and_aalr_equal_scikit_learns():
+    x, y = blobs(4, 30, 100)
+    ours = fit_slr(x, y, load_recipe("paper").latent, 3)(x)
+    theirs = make_pipeline(PCA(64, svd_solver="full"), LinearDiscriminantAnalysis()).fit_transform(
+        x, y
+    )
+    np.testing.assert_allclose(pdist(ours / ours.std(0)), pdist(theirs / theirs.std(0)), atol=1e-3)
+    expected = MinMaxScaler((0, np.pi)).fit_transform(ours)
+    np.testing.assert_allclose(fit_aalr(ours, (0, np.pi))(ours), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("classes", [2, 3, 6])
+def test_the_stored_svm_predicts_as_scikit_learns(classes):
+    x, y = blobs(classes, 20, 3)
+    kernel = partial(kernel_matrix, Circuit(3, "z"))
+    x, new = x / 5, np.random.default_rng(0).normal(0, 0.4, (200, 3))
+    svm = fit_svm(x, kernel(x), y, 1.0, pairwise=True)
+    theirs = SVC(kernel="precomputed", break_ties=True).fit(kernel(x), y).predict(kernel(new, x))
+    assert (svm.scores(kernel(new, svm.support)).argmax(1) == theirs).all()
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_landmarks_give_nearly_the_exact_svm(classes):
+    x, y = blobs(classes, 150, 3)
+    kernel, x = partial(kernel_matrix, Circuit(3, "z")), x / 6
+    exact, small = fit_svm(x, kernel(x), y, 1.0, False), fit_with_landmarks(x, y, 1.0, kernel, 40)
+    exact_scores, scores = (svm.scores(kernel(x, svm.support)) for svm in (exact, small))
+    assert len(small.support) == 40
+    assert np.mean(exact_scores.argmax(1) == scores.argmax(1)) > 0.95
+    assert scores.std() == pytest.approx(exact_scores.std(), rel=0.15)
+
+
+def test_the_svc_loss_counts_every_pair_of_classes():
+    x, y = blobs(3, 10, 3)
+    gram, objectives = kernel_matrix(Circuit(3), x / 9, precision="double"), []
+    for left_out in range(3):
+        pair = gram[y != left_out][:, y != left_out]
+        fit = SVC(kernel="precomputed").fit(pair, y[y != left_out])
+        dual, among = fit.dual_coef_[0], pair[fit.support_][:, fit.support_]
+        objectives.append(abs(dual).sum() - dual @ among @ dual / 2)
+    assert svc_loss(gram, y) == pytest.approx(np.mean(objectives), rel=1e-3)
+
+
+@pytest.mark.parametrize("objective", [svc_loss, centred_alignment])
+def test_each_objectives_gradient_equals_finite_differences(objective):
+    (x, y), circuit = blobs(3, 8, 3), Circuit(3)
+    theta, direction = np.random.default_rng(0).normal(size=(2, 6))
+
+    def value(at):
+        return objective(kernel_matrix(circuit, x / 9, theta=at, precision="double"), y)
+
+    value(tensor := torch.tensor(theta, requires_grad=True)).backward()
+    slope = (value(theta + 1e-2 * direction) - value(theta - 1e-2 * direction)) / 2e-2
+    assert tensor.grad.numpy() @ direction == pytest.approx(slope, rel=0.02)
+
+
+def test_the_ideal_kernel_has_alignment_one():
+    y = np.array([0, 0, 1, 2, 2])
+    assert centred_alignment(0.3 + 2.0 * (y[:, None] == y), y) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("optimiser", ["gradient", "spsa"])
+@pytest.mark.parametrize("objective", ["centred", "svc"])
+@pytest.mark.parametrize("batch", [128, 24])
+def test_alignment_learns_to_ignore_noise(optimiser, objective, batch):
+    rng, y = np.random.default_rng(0), np.arange(60) % 3
+    x = np.c_[0.4 * y + rng.normal(0, 0.05, 60), rng.normal(0, 0.6, (60, 2))]
+    circuit = Circuit(3, "z", bandwidth=True)
+    rate = 0.5 if (optimiser, objective) == ("spsa", "centred") else 0.05
+    settings = AlignmentSettings(
+        objective=objective, optimiser=optimiser, steps=30, learning_rate=rate, batch=batch
+    )
+    theta = align(circuit, [(x, y)], settings).theta
+    assert (
+        mean_alignment(circuit, [(x, y)], theta)
+        > mean_alignment(circuit, [(x, y)], 0 * theta) + 0.1
+    )
+
+
+def test_the_interval_is_set_by_the_kernels_median():
+    z, circuit = blobs(4, 15, 6)[0], Circuit(6)
+    gram = kernel_matrix(circuit, fit_aalr(z, interval_for(0.5, z, circuit))(z))
+    assert kernel_health(gram).median == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize(("top", "words"), [(3, "narrow"), (1e-5, "widen"), (0.1, "no sign")])
+def test_concentration_is_reported_with_what_to_do(top, words):
+    x = np.random.default_rng(0).uniform(0, top, (40, 9))
+    assert words in str(kernel_health(kernel_matrix(Circuit(9), x)))
+
+
+@pytest.mark.parametrize(
+    ("recipe", "classes", "each", "qubits"),
+    [
+        ("quick", 2, 2, 1),
+        ("paper", 2, 2, 1),
+        ("quick", 38, 6, 37),
+        ("paper", 16, 3, 14),
+        ("quick", 100, 2, 99),
+    ],
+)
+def test_dimensions_adapt_to_the_data(recipe, classes, each, qubits):
+    x, y = blobs(classes, each + 2, 200)
+    new = np.concatenate([np.flatnonzero(y == k)[:2] for k in range(classes)])
+    fit_x, fit_y = np.delete(x, new, 0), np.delete(y, new)
+    recipe = load_recipe(recipe).changed(alignment={"steps": 1}, angles={"interval": "tuned"})
+    folds = held_out_folds(fit_y, np.arange(len(fit_y)), 2)
+    splits = [Split(fit_x[~f], fit_y[~f], fit_x[f], fit_y[f]) for f in folds]
+    head = fit_head(fit_x, fit_y, splits, recipe, np.ones(classes) / classes)
+    assert head.classifier.circuit.qubits == qubits
+    assert np.mean(head.classifier.scores(x[new]).argmax(1) == y[new]) > 0.7
+
+
+@pytest.mark.parametrize("recipe", ["quick", "paper"])
+def test_the_kernels_rows_are_capped(recipe):
+    x, y = blobs(3, 100, 20, spread=4)
+    capped = load_recipe(recipe).changed(svm={"max_rows": 30}, alignment={"steps": 0})
+    assert len(fit_head(x, y, [], capped, np.ones(3) / 3).classifier.svm.support) <= 30
+
+
+@given(st.lists(st.integers(2, 14), min_size=2, max_size=6), st.integers(0, 99), st.booleans())
+def test_folds_never_split_a_group_or_hold_out_a_whole_class(counts, seed, paper):
+    labels = np.repeat(np.arange(len(counts)), counts)
+    groups = np.random.default_rng(seed).integers(0, 2 * len(labels), len(labels))
+    folds = validation_split(labels, groups, 3, 2) if paper else held_out_folds(labels, groups, 3)
+    assert np.max(sum(folds)) <= 1
+    assert folds if np.min(counts) >= 8 else np.median(counts) >= 5 or not folds
+    for held in folds:
+        assert not set(groups[held]) & set(groups[~held])
+        assert np.bincount(labels[~held], minlength=len(counts)).min() >= 2
+
+
+def field_scores(mix, photos, seed):
+    """Scores that are twice the log likelihood of each class."""
+    rng = np.random.default_rng(seed)
+    y = rng.choice(len(mix), photos, p=mix)
+    return 2 * 1.5 * (1.5 * np.eye(len(mix))[y] + rng.normal(size=(photos, len(mix)))), y
+
+
+def test_calibration_on_balanced_photos_holds_in_a_field_of_the_stated_mix():
+    mix = np.array([0.7, 0.2, 0.05, 0.05])
+    calibration = calibrate(*field_scores(np.ones(4) / 4, 3000, 0), mix)
+    scores, y = field_scores(mix, 5000, 1)
+    assert calibration.temperature == pytest.approx(2, rel=0.1)
+    np.testing.assert_allclose(calibration(scores), softmax(scores / 2 + np.log(mix), 1), atol=0.05)
+    covered = calibration(scores)[np.arange(len(y)), y] >= calibration.threshold(0.9)
+    assert covered.mean() == pytest.approx(0.9, abs=0.02)
+
+
+def test_the_mix_is_estimated_from_unlabelled_scores():
+    mix = np.array([0.6, 0.3, 0.05, 0.05])
+    even = Calibration(2.0, np.ones(4) / 4, np.empty(0), np.empty(0))
+    np.testing.assert_allclose(estimated_mix(field_scores(mix, 3000, 0)[0], even), mix, atol=0.07)
+
+
+def test_the_mix_is_stated_or_makes_each_further_symptom_rarer():
+    classes, counts = ["healthy", "a", "a+b"], np.full(3, 10)
+    np.testing.assert_allclose(
+        assumed_mix(classes, counts, MixSettings(further_symptom=0.5)), [0.4, 0.4, 0.2]
+    )
+    stated = MixSettings(shares={"Healthy": 6, "a": 3, "b + a": 1})
+    np.testing.assert_allclose(assumed_mix(classes, counts, stated), [0.6, 0.3, 0.1])
+    with pytest.raises(SlrqError, match="differ in a, a\\+b"):
+        assumed_mix(classes, counts, MixSettings(shares={"healthy": 1}))

@@ -1,0 +1,112 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from support import SLRQ, cli, shell
+
+import slrq
+from slrq.photos.decode import decode
+from slrq_train import pipeline
+from slrq_train.network.embed import embed
+from slrq_train.recipe import BUILT_IN, load_recipe
+
+
+def test_the_same_seed_gives_the_same_file_and_a_summary(
+    leaves, tiny_recipe, tiny_model_file, tmp_path
+):
+    out = tmp_path / "again.slrq"
+    said = cli("train", leaves / "train", "--recipe", tiny_recipe, "--out", out, "--device", "cpu")
+    assert out.read_bytes() == tiny_model_file.read_bytes()
+    assert all(
+        words in said.stdout for words in ("rust+scab", "RBF control", "Alignment", str(out))
+    )
+    assert list(tmp_path.iterdir()) == [out]
+
+
+def test_two_photos_of_two_classes_give_a_model_that_says_it_is_uncalibrated(field, tiny_recipe):
+    rows = [
+        f"{p.resolve()},{name}"
+        for name in ("rust", "scab")
+        for p in sorted((field / name).iterdir())[:2]
+    ]
+    Path("t.csv").write_text("\n".join(["path,label", *rows]))
+    Path("none").mkdir()
+    recipe = load_recipe(tiny_recipe).changed(adapt={"steps": 5})
+    model = pipeline.train(["none"], "m.slrq", tables=["t.csv"], recipe=recipe)
+    assert model.classifier.circuit.qubits == 1
+    assert "uncalibrated" in cli("inspect", "m.slrq").stdout
+    assert all(found.review for found in model.diagnose(field.glob("*/*")))
+
+
+def test_on_real_photos_the_exported_model_gives_the_fitted_pipelines_labels(
+    real, tmp_path, monkeypatch
+):
+    networks, to_graph = [], pipeline.onnx_graph
+    monkeypatch.setattr(pipeline, "onnx_graph", lambda net: networks.append(net) or to_graph(net))
+    pipeline.train([real / "beans/train"], tmp_path / "m.slrq", recipe="quick", shots=10)
+    model, paths = slrq.load(tmp_path / "m.slrq"), sorted((real / "beans/test").glob("*/*"))
+    pixels = np.array([decode(path, 256) for path in paths])
+    embeddings = embed(networks[0], pixels, np.arange(len(paths))).embedding
+    fitted = model.calibration(model.classifier.scores(embeddings)).argmax(axis=1)
+    labels = [found.label for found in model.diagnose(paths)]
+    assert labels == [model.classes[k] for k in fitted]
+    assert (
+        np.mean([label == path.parent.name for label, path in zip(labels, paths, strict=True)])
+        > 0.7
+    )
+    facts = json.loads(cli("inspect", tmp_path / "m.slrq", "--json").stdout)
+    assert facts["training"]["held_out"]["photos"] == 30
+
+
+@pytest.mark.parametrize(
+    ("recipe", "words"),
+    [
+        ("[svm]\nkost = 1", "unknown field `kost`"),
+        ("[adapt]\nsteps = -1", "adapt.steps"),
+        ("[adapt\n", "not valid TOML"),
+        ("base = 'fast'", "choose from paper"),
+        ("[circuit]\nentanglement = 'ring'", "circuit.entanglement"),
+        ("[backbone]\nname = 'no_such_net'", "not the name of a timm backbone"),
+        ("[backbone]\nweights = 'lost.pt'", "lost.pt: no such weights file"),
+        ("[backbone]\nweights = 'r.toml'", "cannot be loaded as"),
+    ],
+)
+def test_a_bad_recipe_is_refused_with_the_cause(field, recipe, words):
+    Path("r.toml").write_text(recipe)
+    assert words in cli("train", field, "--recipe", "r.toml", "--out", "m.slrq", status=1).stderr
+
+
+@pytest.mark.parametrize("path", sorted(BUILT_IN.glob("*.toml")), ids=lambda path: path.stem)
+def test_a_recipe_file_changes_only_what_it_names(path, tmp_path):
+    (tmp_path / "mine.toml").write_text(f"base = '{path.stem}'\n[svm]\nc = [3]", "utf-8-sig")
+    assert load_recipe(tmp_path / "mine.toml") == load_recipe(path.stem).changed(
+        svm={"c": [3]}, name="mine"
+    )
+
+
+def test_an_existing_model_is_never_overwritten_unasked(field):
+    Path("m.slrq").write_text("precious")
+    assert "--overwrite" in cli("train", field, "--out", "m.slrq", status=1).stderr
+    assert Path("m.slrq").read_text() == "precious"
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_cuda_without_a_gpu_fails_before_anything_is_read(tmp_path):
+    said = cli("train", "nowhere", "--device", "cuda", "--out", tmp_path / "m.slrq", status=1)
+    assert "no usable GPU" in said.stderr
+
+
+def test_missing_weights_are_named_when_there_is_no_network(field, tmp_path):
+    offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_ENDPOINT": "http://127.0.0.1:9"}
+    said = shell(*SLRQ, "train", field, "--out", "m.slrq", status=1, env=offline, timeout=60)
+    assert "weights of tf_efficientnet_b0.ns_jft_in1k are not on this machine" in said.stderr
+
+
+def test_a_missing_extra_prints_the_install_line(field):
+    program = "import sys; sys.modules['torch'] = None; from slrq.cli import main; main()"
+    said = shell(sys.executable, "-c", program, "train", field, "--out", "m.slrq", status=1)
+    assert "pip install '.[train]'" in said.stderr
