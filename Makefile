@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint test-install
+.PHONY: demo test lint test-install test-cluster image train-image infer-image cluster-trial pins
 
 demo: $(VENV)/.train
 	$(BIN)/python -m slrq_train.synthetic demo
@@ -22,6 +22,33 @@ lint: $(VENV)/.dev
 
 test-install: $(VENV)/.dev
 	$(BIN)/pytest -m install
+
+test-cluster: $(VENV)/.dev
+	$(BIN)/pytest -m cluster
+
+image: train-image infer-image
+
+train-image infer-image: %-image: $(VENV)/.cluster
+	$(BIN)/python -m slrq_cluster.images $* dist/slrq-$*.sif
+
+# Trains on DATA/train in one image and diagnoses DATA/test in the other, both through Slurm.
+# The images are built if they are missing; SLRQ_PROFILE names the site's profile.
+cluster-trial: $(VENV)/.cluster | dist/slrq-train.sif dist/slrq-infer.sif
+	@test -d "$$DATA/test" || { echo "Set DATA to a folder that holds train and test."; exit 2; }
+	$(BIN)/slrq submit train "$$DATA/train" --shots 10 --out dist/trial.slrq --overwrite --wait
+	$(BIN)/slrq submit diagnose dist/trial.slrq "$$DATA/test" --out dist/trial.csv --shards 2 --overwrite --wait
+	$(BIN)/slrq evaluate dist/trial.slrq "$$DATA/test"
+
+dist/slrq-%.sif:
+	$(MAKE) $*-image
+
+DEFINITIONS = containers/slrq_cluster/definitions
+COMPILE = $(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11 pyproject.toml
+
+pins: $(VENV)/.cluster
+	$(BIN)/pip install --quiet uv
+	$(COMPILE) > $(DEFINITIONS)/infer.txt
+	$(COMPILE) --extra train --extra gpu -c $(DEFINITIONS)/cuda12.txt > $(DEFINITIONS)/train.txt
 
 # Each target installs only the extras that it needs.
 EXTRAS_train = train

@@ -17,7 +17,10 @@ _COMMANDS = {
     "diagnose": "slrq_infer.commands",
     "merge": "slrq_infer.commands",
     "evaluate": "slrq_infer.commands",
+    "suggest": "slrq_infer.commands",
     "inspect": "slrq_infer.commands",
+    "submit": "slrq_cluster.commands",
+    "doctor": "slrq_cluster.commands",
 }
 _EXTRAS = {
     "train": ("torch", "timm", "sklearn", "scipy", "onnx", "joblib", "matplotlib", "qiskit"),

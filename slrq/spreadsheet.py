@@ -1,6 +1,7 @@
 """Writing CSV that a spreadsheet opens correctly and never runs."""
 
 import csv
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -35,3 +36,12 @@ def write_rows(stream: IO[str], rows: Iterable[Sequence[object]]) -> None:
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
     with replacing(path) as partial, partial.open("w", encoding=ENCODING, newline="") as stream:
         write_rows(stream, rows)
+
+
+def path_from(table: Path, photo: str) -> str:
+    """The photo's path as `table` should give it: relative to the table, where that is possible."""
+    whole = Path(photo).parent.resolve() / Path(photo).name
+    folder = table.parent.resolve()
+    return Path(
+        os.path.relpath(whole, folder) if whole.anchor == folder.anchor else whole
+    ).as_posix()

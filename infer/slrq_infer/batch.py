@@ -12,8 +12,8 @@ from pathlib import Path
 from slrq.errors import SlrqError
 from slrq.messages import count, listed, progress
 from slrq.model import Model
-from slrq.photos.walk import find_photos, listing_digest
-from slrq_infer.journal import Header, Stamp
+from slrq.photos.walk import find_photos, listing_digest, stamp
+from slrq_infer.journal import Header
 from slrq_infer.output import claimed, publish
 from slrq_infer.results import Layout, Record, record, write_csv
 
@@ -67,8 +67,8 @@ def run(
         return tally
     with claimed(out, Header(layout, shard), photos, paths, overwrite) as journal:
         # Stamps are taken first, so that a photo which changes during the run is redone later.
-        stamps = ((photo, _stamp(photo)) for photo in photos)
-        due = {photo: stamp for photo, stamp in stamps if not journal.is_current(photo, stamp)}
+        stamps = ((photo, stamp(photo)) for photo in photos)
+        due = {photo: now for photo, now in stamps if not journal.is_current(photo, now)}
         tally.resumed = len(photos) - len(due)
         for row in diagnosed(list(due)):
             journal.add(row, due.pop(row["path"]))
@@ -90,11 +90,3 @@ def in_shard(photos: list[str], roots: Sequence[str], shard: tuple[int, int]) ->
         return int.from_bytes(hashlib.sha256(os.fsencode(relative)).digest()[:8]) % shards
 
     return [photo for photo in photos if shard_of(photo) == index]
-
-
-def _stamp(photo: str) -> Stamp:
-    try:
-        status = os.stat(photo)
-    except (OSError, ValueError):
-        return ""
-    return f"{status.st_size} {status.st_mtime_ns}"

@@ -121,3 +121,24 @@ def inspect(model_file: Path, as_json: bool) -> None:
         click.echo(json.dumps(summary.facts(model), indent=2))
     else:
         click.echo(for_terminal(summary.as_text(model)))
+
+
+@click.command()
+@_model
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option("--out", required=True, type=options.FILE, metavar="TABLE", help="A .csv file.")
+@click.option("--count", "number", type=click.IntRange(1, 3000), default=60, show_default=True)
+@options.overwrite
+def suggest(
+    model_file: Path, paths: tuple[str, ...], out: Path, number: int, overwrite: bool
+) -> None:
+    """List the photos most worth labelling next."""
+    from slrq.files import check_writable
+    from slrq.modelfile import load
+    from slrq_infer import suggestion
+
+    if out.suffix.lower() != ".csv":
+        raise click.BadParameter("the table's name must end in .csv", param_hint="--out")
+    check_writable(out, overwrite)
+    suggestion.write_table(out, suggestion.suggest(load(model_file), paths, number))
+    log.info("Fill in `label` in %s, then add `--labels %s` to your `slrq train` command", out, out)

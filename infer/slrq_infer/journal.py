@@ -17,11 +17,11 @@ import msgspec
 import portalocker
 
 from slrq.errors import SlrqError
+from slrq.resultnames import journal_path
 from slrq_infer.results import Layout, Record
 
 JOURNAL_VERSION = 1
 
-Stamp = str  # a photo's size in bytes and its time of change in nanoseconds
 
 _SECONDS_A_SYNC = 5
 
@@ -30,10 +30,6 @@ class Header(msgspec.Struct, frozen=True):
     layout: Layout
     shard: tuple[int, int]
     slrq_journal: int = JOURNAL_VERSION
-
-
-def journal_path(results: Path) -> Path:
-    return results.with_name(results.name + ".journal")
 
 
 class Journal:
@@ -52,7 +48,7 @@ class Journal:
         entry: dict[str, Any] = json.loads(self._file.readline())["entry"]
         return entry
 
-    def is_current(self, photo: str, stamp: Stamp) -> bool:
+    def is_current(self, photo: str, stamp: str) -> bool:
         """Failures are always tried again: mending a permission does not change a file's time."""
         if photo not in self.offsets:
             return False
@@ -65,7 +61,7 @@ class Journal:
         self._file.truncate(0)
         self._append({"header": msgspec.to_builtins(header), "written": sorted(self.written)})
 
-    def add(self, result: Record, stamp: Stamp) -> None:
+    def add(self, result: Record, stamp: str) -> None:
         self._append({"result": result, "stamp": stamp})
 
     def forget(self, photo: str) -> None:

@@ -8,8 +8,9 @@ from pathlib import Path
 from slrq.errors import SlrqError
 from slrq.messages import listed
 from slrq.photos.walk import listing_digest, path_order
+from slrq.resultnames import journal_path
 from slrq_infer.batch import Tally
-from slrq_infer.journal import Header, Journal, journal_path, reading
+from slrq_infer.journal import Header, Journal, reading
 from slrq_infer.output import claimed, publish
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 from slrq.errors import SlrqError
 from slrq.files import check_writable, replacing
 from slrq.messages import log
+from slrq.resultnames import is_jsonl, journal_path
 from slrq_infer import journal as journals
 from slrq_infer.journal import Header, Journal
-from slrq_infer.results import Record, is_jsonl, write_file
+from slrq_infer.results import Record, write_file
 
 _WAY_OUT = "choose another --out, or pass --overwrite"
 
@@ -22,7 +23,7 @@ def claimed(
 ) -> Iterator[Journal]:
     """The locked journal of `out`, holding only results that this run may keep."""
     is_jsonl(out)
-    check_writable(out, overwrite or journals.journal_path(out).exists())
+    check_writable(out, overwrite or journal_path(out).exists())
     with journals.writing(out) as journal:
         gone = journal.offsets.keys() - photos
         if not overwrite:

@@ -9,7 +9,6 @@ import numpy as np
 from msgspec import Struct
 
 from slrq.diagnosis import Diagnosis
-from slrq.errors import SlrqError
 from slrq.model import Asked, Model
 from slrq.photos.capture import Capture, capture
 from slrq.spreadsheet import ENCODING, write_rows
@@ -50,12 +49,6 @@ def record(diagnosis: Diagnosis, layout: Layout) -> Record:
     if layout.asked.embedding:
         row["embedding"] = _listed(diagnosis.embedding, 6)
     return row
-
-
-def is_jsonl(path: Path) -> bool:
-    if path.suffix.lower() not in (".csv", ".jsonl"):
-        raise SlrqError(f"{path}: a results file's name must end in .csv or .jsonl")
-    return path.suffix.lower() == ".jsonl"
 
 
 def write_file(path: Path, jsonl: bool, layout: Layout, records: Iterable[Record]) -> None:

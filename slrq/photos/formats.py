@@ -36,7 +36,7 @@ def open_picture(file: IO[bytes]) -> Image.Image:
     try:
         return Image.open(file, formats=_COMMON)
     except UnidentifiedImageError:
-        return Image.open(file, formats=_rarer_formats())
+        return Image.open(file, formats=rarer_formats())
 
 
 def holds_a_photo(path: str) -> bool:
@@ -53,7 +53,7 @@ def holds_a_photo(path: str) -> bool:
 
 
 @cache
-def _rarer_formats() -> tuple[str, ...]:
+def rarer_formats() -> tuple[str, ...]:
     """Loaded on first need, which keeps them out of the start-up time of a JPEG."""
     import pillow_heif
 

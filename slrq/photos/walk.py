@@ -39,6 +39,15 @@ def path_order(path: str) -> str:
     return path.replace(os.sep, "\0")
 
 
+def stamp(photo: str) -> str:
+    """Changes when the file does: its size in bytes, and its time in nanoseconds."""
+    try:
+        status = os.stat(photo)
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
 def listing_digest(photos: Iterable[str]) -> str:
     """Equal for two runs that found the same photos."""
     digest = hashlib.sha256()

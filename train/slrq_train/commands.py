@@ -8,10 +8,17 @@ import click
 from slrq import options
 from slrq.messages import for_terminal
 
+_check = click.option(
+    "--check",
+    is_flag=True,
+    help="Only check that the recipe, its weights and the labels are there.",
+)
+
 
 @click.command()
 @options.training
 @options.device
+@_check
 def train(
     data: tuple[Path, ...],
     out: Path,
@@ -22,6 +29,7 @@ def train(
     unlabelled: Path | None,
     overwrite: bool,
     device: str,
+    check: bool,
 ) -> None:
     """Train a model on class folders, or on photos and a table of labels."""
     started = time.monotonic()
@@ -34,6 +42,9 @@ def train(
     from slrq_train import pipeline
     from slrq_train.checkpoint import Stopped
 
+    if check:
+        pipeline.check(data, tables, settings)
+        return
     try:
         model = pipeline.train(
             data,

@@ -13,26 +13,30 @@ from slrq import __version__
 from slrq.files import check_writable
 from slrq.labels.dataset import labelled_photos
 from slrq.labels.names import symptom_table
+from slrq.labels.table import Row
 from slrq.manifest import Manifest, Preprocessing, Training
 from slrq.messages import count, log
 from slrq.model import Model
 from slrq.photos.walk import PathName
 from slrq_train.checkpoint import Checkpoint
 from slrq_train.data.folds import folds_for
-from slrq_train.data.sample import Sample, draw
+from slrq_train.data.sample import Sample, draw, unlabelled_pixels
 from slrq_train.device import choose_device, configure
 from slrq_train.export import export
-from slrq_train.fit.calibration import assumed_mix, calibrate
+from slrq_train.fit.calibration import assumed_mix, calibrate, estimated_mix
 from slrq_train.fit.familiarity import fit_familiarity
 from slrq_train.fit.head import FittedHead, fit_head, qubits_for
+from slrq_train.fit.suspects import report_suspects
 from slrq_train.network.adapt import Run
 from slrq_train.network.embed import embed
 from slrq_train.network.graph import onnx_graph
 from slrq_train.network.network import Network
 from slrq_train.network.represent import represent
+from slrq_train.network.teach import Field, familiar_rows
 from slrq_train.network.weights import weights_file
 from slrq_train.recipe import Recipe, load_recipe
 
+_LEAST_TO_TEACH_WITH = 50
 _LIBRARIES = ("torch", "timm", "scikit-learn", "numpy", "pillow", "onnx", "onnxruntime")
 
 
@@ -54,8 +58,7 @@ def train(
     check_writable(out := Path(out), overwrite)
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
     configure(device := choose_device(device))
-    rows = labelled_photos(data, tables)
-    weights = weights_file(recipe.backbone)
+    rows = check(data, tables, recipe)
     rng = np.random.default_rng(seed)
     sample = draw(
         rows, recipe.backbone.size, shots and shots + recipe.held_out.validation_photos, rng
@@ -67,30 +70,57 @@ def train(
     network = Network(recipe.backbone, recipe.adapt, has.shape[1]).to(device)
     width = embed(network, sample.pixels, np.arange(1)).embedding.shape[1]
     recipe.circuit.on(qubits_for(recipe, sample.labels, width))
+    loose = unlabelled_pixels(unlabelled, sample, rng) if unlabelled else sample.pixels[:0]
     log.info(
         "Training on %s of %s (%s, on the %s)",
         *(count(len(sample.labels), "photo"), count(len(mix), "class")),
         *(recipe.name, "GPU" if device == "cuda" else "CPU"),
     )
 
-    checkpoint = Checkpoint(checkpoints, _run_key(sample, recipe, seed, weights))
+    checkpoint = Checkpoint(checkpoints, _run_key(sample, loose, recipe, seed))
+    run = Run(has, seed, device, checkpoint)
     with checkpoint.catching_signals():
-        seen = represent(network, sample, folds, recipe, Run(has, seed, device, checkpoint))
+        field = Field(loose, familiar_rows(network, sample, loose, run), mix)
+        seen = represent(network, sample, folds, recipe, run, _enough(field, recipe))
         head = fit_head(seen.x, seen.y, seen.splits, recipe, mix, seed, device)
         held = np.array([k for fold in folds for k in np.flatnonzero(fold)], int)
         calibration = calibrate(head.held_scores, sample.labels[held], mix)
+        if len(field.rows) and calibration.photos and not recipe.mix.shares:
+            scores = head.classifier.scores(embed(seen.network, loose, field.rows).embedding)
+            mix = estimated_mix(scores, calibration)
+            calibration = calibrate(head.held_scores, sample.labels[held], mix)
+        report_suspects(sample, held, head.held_scores, calibration.temperature)
         familiarity = fit_familiarity(seen.plain.signature, sample.groups)
         graph = onnx_graph(seen.network)
 
     check_writable(out, overwrite)  # another run may have finished meanwhile
-    manifest = _manifest(sample, recipe, seed, head)
+    manifest = _manifest(sample, len(field.rows), recipe, seed, head)
     parts = (head.classifier, calibration, familiarity)
     model = export(out, manifest, graph, *parts, sample.pixels, seen.plain.embedding)
     checkpoint.discard()
     return model
 
 
-def _run_key(sample: Sample, recipe: Recipe, seed: int, weights: Path) -> str:
+def check(data: Sequence[PathName], tables: Sequence[PathName], recipe: Recipe) -> list[Row]:
+    """The labelled photos, once it is known that the weights to train on them are at hand."""
+    rows = labelled_photos(data, tables)
+    for backbone in recipe.backbones:
+        weights_file(backbone)
+    return rows
+
+
+def _enough(field: Field, recipe: Recipe) -> Field | None:
+    """Half of every batch comes from the field, so a handful of photos would only be memorised."""
+    if len(field.rows) >= _LEAST_TO_TEACH_WITH:
+        return field
+    if recipe.teaching.teachers:
+        log.warning(
+            "The teachers are not used: they need %d --unlabelled photos", _LEAST_TO_TEACH_WITH
+        )
+    return None
+
+
+def _run_key(sample: Sample, loose: np.ndarray, recipe: Recipe, seed: int) -> str:
     """Progress is taken up again only by a run that would have made the same."""
     order = (
         sample.labels.tolist(),
@@ -98,16 +128,21 @@ def _run_key(sample: Sample, recipe: Recipe, seed: int, weights: Path) -> str:
         sample.sketches.sum(axis=(1, 2)).tolist(),
     )
     digest = hashlib.sha256(msgspec.json.encode([__version__, sample.fingerprint, order, seed]))
-    digest.update(msgspec.json.encode(recipe.shareable()) + weights.read_bytes())
+    digest.update(
+        msgspec.json.encode(recipe.shareable()) + weights_file(recipe.backbone).read_bytes()
+    )
+    digest.update(loose.data if len(loose) else b"")
     return digest.hexdigest()[:16]
 
 
-def _manifest(sample: Sample, recipe: Recipe, seed: int, head: FittedHead) -> Manifest:
+def _manifest(
+    sample: Sample, unlabelled: int, recipe: Recipe, seed: int, head: FittedHead
+) -> Manifest:
     training = Training(
         recipe=recipe.shareable(),
         seed=seed,
         photos=dict(zip(sample.classes, np.bincount(sample.labels).tolist(), strict=True)),
-        unlabelled_photos=0,
+        unlabelled_photos=unlabelled,
         fingerprint=sample.fingerprint,
         libraries={"slrq": __version__, **{name: version(name) for name in _LIBRARIES}},
         c=head.c,

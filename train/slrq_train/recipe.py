@@ -45,6 +45,10 @@ class TeacherSettings(Section, frozen=True):
     backbone: BackboneSettings
     adapt: AdaptSettings
 
+    def __post_init__(self) -> None:
+        if not self.adapt.steps:
+            raise ValueError("a teacher needs adapt.steps above 0")
+
 
 class TeachingSettings(Section, frozen=True):
     teachers: tuple[TeacherSettings, ...] = ()
@@ -139,6 +143,10 @@ class Recipe(Section, frozen=True):
             raise ValueError('backbone.embedding = "symptoms" needs adapt.steps above 0')
         if self.angles.interval != "tuned" and self.angles.interval[0] >= self.angles.interval[1]:
             raise ValueError("angles.interval must rise from its first number to its second")
+
+    @property
+    def backbones(self) -> list[BackboneSettings]:
+        return [self.backbone, *(teacher.backbone for teacher in self.teaching.teachers)]
 
     def changed(self, **sections: dict[str, Any]) -> "Recipe":
         """A copy with some settings replaced: `recipe.changed(svm={"c": [1]})`."""

@@ -11,11 +11,11 @@ from slrq.quantum.circuit import Circuit
 from slrq.quantum.kernel import kernel_matrix
 from slrq_train.fit.objectives import centred_alignment, svc_loss
 from slrq_train.fit.svm import balanced_rows
+from slrq_train.quantum.exact import KernelFunction
 from slrq_train.recipe import AlignmentSettings
 
 Labelled = tuple[np.ndarray, np.ndarray]  # angles (rows, qubits), and classes (rows,)
 Loss = Callable[[Array, int], Array]  # of θ, on the mini-batch of a step
-KernelFunction = Callable[..., Array]  # shaped like `kernel_matrix`
 
 
 class Aligned(NamedTuple):

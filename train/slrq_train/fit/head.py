@@ -15,10 +15,11 @@ from slrq.manifest import Alignment, HeldOut
 from slrq.quantum.circuit import Circuit
 from slrq.quantum.kernel import kernel_matrix
 from slrq_train.fit import latent
-from slrq_train.fit.alignment import KernelFunction, Labelled, align, mean_alignment
+from slrq_train.fit.alignment import Labelled, align, mean_alignment
 from slrq_train.fit.calibration import calibrate, log_losses, mix_weights
 from slrq_train.fit.health import Health, kernel_health
 from slrq_train.fit.svm import balanced_rows, fit_svm, fit_with_landmarks
+from slrq_train.quantum.exact import KernelFunction, exact_kernel
 from slrq_train.recipe import Recipe
 
 _ROWS_TO_TUNE = 1000
@@ -58,7 +59,7 @@ def fit_head(
     mix: np.ndarray,
     seed: int = 0,
     device: str = "cpu",
-    kernel: KernelFunction = kernel_matrix,
+    kernel: KernelFunction | None = None,
 ) -> FittedHead:
     """SLR, AALR, alignment and the SVM, for embeddings x (rows, width) of classes y.
 
@@ -66,7 +67,8 @@ def fit_head(
     """
     circuit = recipe.circuit.on(qubits_for(recipe, y, x.shape[1], splits))
     slr = latent.fit_slr(x, y, recipe.latent, circuit.qubits)
-    whole = _Fit(Split(x, y, x[:0], y[:0]), slr, circuit, recipe, kernel)
+    exact = exact_kernel(device)
+    whole = _Fit(Split(x, y, x[:0], y[:0]), slr, circuit, recipe, exact, kernel or exact)
     folds = [whole.on(split) for split in splits]
 
     intervals = _intervals(whole)
@@ -102,6 +104,7 @@ class _Fit:
     slr: Slr
     circuit: Circuit
     recipe: Recipe
+    exact: KernelFunction
     kernel: KernelFunction
 
     def on(self, split: Split) -> "_Fit":
@@ -142,7 +145,7 @@ class _Fit:
 
     def trial_scores(self, choice: _Choice, cs: Sequence[float]) -> list[np.ndarray]:
         most = min(self.recipe.svm.max_rows, _ROWS_TO_TUNE)
-        trials = self.classifiers(choice, cs, most, kernel_matrix)
+        trials = self.classifiers(choice, cs, most, self.exact)
         return [classifier.scores(self.split.held_x) for classifier in trials]
 
 

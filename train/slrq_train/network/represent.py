@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import torch
@@ -16,8 +15,10 @@ from slrq_train.fit.svm import balanced_weights
 from slrq_train.network.adapt import Lesson, Run, adapt
 from slrq_train.network.embed import embed, over_batches
 from slrq_train.network.network import Network
+from slrq_train.network.teach import Field, opinion, taught_lesson
 from slrq_train.recipe import Recipe
 
+_FINAL = "final"
 _PHOTOS_AT_STATED_STEPS = 200
 _MOST_STRETCH = 10
 _PHOTOS_FOR_MAPS = 600
@@ -33,33 +34,37 @@ class Represented:
 
 
 def represent(
-    start: Network, sample: Sample, folds: list[np.ndarray], recipe: Recipe, run: Run
+    start: Network,
+    sample: Sample,
+    folds: list[np.ndarray],
+    recipe: Recipe,
+    run: Run,
+    field: Field | None = None,
 ) -> Represented:
-    """A fold's photos are held out from its backbone too. The paper's validation photos are held
-    out from the final model as well."""
+    """A fold's photos are held out from its backbone too, and from that backbone's teachers.
+    The paper's validation photos are held out from the final model as well."""
     everyone = np.arange(len(sample.labels))
     aside = bool(recipe.held_out.validation_photos and folds)
     final_rows = everyone[~folds[0]] if aside else everyone
-    steps = partial(_stretched, photos=len(everyone))
     network, splits = start, []
 
     if recipe.adapt.steps:
+        school = _School(sample, recipe, run, field if recipe.teaching.teachers else None)
         fold_networks = []
         for k, held in enumerate([] if aside else folds):
             name, own = f"fold {k + 1} of {len(folds)}", copy.deepcopy(start)
-            lessons = [labelled_lesson(sample, everyone[~held])]
-            adapt(own, lessons, recipe.adapt, steps(recipe.adapt.fold_steps), run, name)
+            school.teach(own, everyone[~held], name)
             plain = _embedded(own, sample, run, name).embedding
-            splits.append(_split(own, sample, plain, held, recipe, run, name))
+            x, y = _views(own, sample, plain, everyone[~held], recipe, run, name)
+            splits.append(Split(x, y, plain[held], sample.labels[held]))
             fold_networks.append(own)
         network = averaged(fold_networks or [start])
-        lessons = [labelled_lesson(sample, final_rows)]
-        adapt(network, lessons, recipe.adapt, steps(recipe.adapt.steps), run, "final")
+        school.teach(network, final_rows, _FINAL)
     else:
         _fit_maps(network, sample, final_rows[:_PHOTOS_FOR_MAPS], run)
 
-    features = _embedded(network, sample, run, "final")
-    x, y = _views(network, sample, features.embedding, final_rows, recipe, run, "final")
+    features = _embedded(network, sample, run, _FINAL)
+    x, y = _views(network, sample, features.embedding, final_rows, recipe, run, _FINAL)
     if aside:
         splits = [Split(x, y, features.embedding[folds[0]], sample.labels[folds[0]])]
     elif not recipe.adapt.steps:
@@ -69,6 +74,29 @@ def represent(
             for held in folds
         ]
     return Represented(network, features, x, y, splits)
+
+
+class _School:
+    """Adapts networks: to labelled photos, and to the field's if there are teachers for them."""
+
+    def __init__(self, sample: Sample, recipe: Recipe, run: Run, field: Field | None) -> None:
+        self.sample, self.recipe, self.run, self.field = sample, recipe, run, field
+        self.opinions: list[np.ndarray] = []
+
+    def teach(self, network: Network, rows: np.ndarray, name: str) -> None:
+        lessons, final = [labelled_lesson(self.sample, rows)], name == _FINAL
+        plan = self.recipe.teaching if self.field else self.recipe.adapt
+        if self.field:
+            # The folds' teachers have seen every photo between them, so the final needs no more.
+            own = [
+                opinion(teacher, lessons[0], self.field, self.run, f"{name}, teacher {k + 1}")
+                for k, teacher in enumerate(self.recipe.teaching.teachers)
+                if not (final and self.opinions)
+            ]
+            self.opinions += own
+            lessons.append(taught_lesson(own or self.opinions, self.field))
+        steps = _stretched(plan.steps if final else plan.fold_steps, len(self.sample.labels))
+        adapt(network, lessons, self.recipe.adapt, steps, self.run, name)
 
 
 def labelled_lesson(sample: Sample, rows: np.ndarray) -> Lesson:
@@ -100,19 +128,6 @@ def _embedded(network: Network, sample: Sample, run: Run, name: str) -> Features
         return [torch.from_numpy(part) for part in features]
 
     return Features(*(part.numpy() for part in run.checkpoint.once(f"{name}, embedded", compute)))
-
-
-def _split(
-    network: Network,
-    sample: Sample,
-    plain: np.ndarray,
-    held: np.ndarray,
-    recipe: Recipe,
-    run: Run,
-    name: str,
-) -> Split:
-    x, y = _views(network, sample, plain, np.flatnonzero(~held), recipe, run, name)
-    return Split(x, y, plain[held], sample.labels[held])
 
 
 def _views(

@@ -42,6 +42,11 @@ def weights_file(settings: BackboneSettings) -> Path:
         ) from error
 
 
+def is_cached(settings: BackboneSettings) -> bool:
+    repository = timm.models.get_pretrained_cfg(settings.name).hf_hub_id
+    return isinstance(try_to_load_from_cache(repository, _HUB_FILE), str)
+
+
 def pretrained(settings: BackboneSettings, drop_path: float) -> nn.Module:
     file = weights_file(settings)
     options = {"drop_path_rate": drop_path} if drop_path else {}

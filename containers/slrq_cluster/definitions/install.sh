@@ -1,0 +1,20 @@
+#!/bin/sh
+# Runs inside an image that is being built: installs Python, the pinned packages and slrq.
+set -eu
+export DEBIAN_FRONTEND=noninteractive
+apt="apt-get -qq -o APT::Sandbox::User=root -o Dpkg::Use-Pty=0"
+
+$apt update
+$apt install --no-install-recommends python3 python3-venv ca-certificates >/dev/null
+python3 -m venv /opt/slrq
+pip="/opt/slrq/bin/python -m pip --no-cache-dir --disable-pip-version-check"
+$pip install --quiet --no-deps --only-binary :all: -r /opt/build/pins.txt /opt/build/slrq-*.whl
+$pip check
+$pip uninstall --quiet --yes pip
+ln -s /opt/slrq/bin/slrq /usr/local/bin/slrq
+
+$apt purge python3-venv python3-pip-whl python3-setuptools-whl >/dev/null
+$apt clean
+find /opt/slrq -depth -type d -name tests -path '*/numpy/*' -exec rm -r {} +
+rm -rf /opt/build /var/lib/apt/lists/* /usr/share/man/* /usr/share/locale/* /var/cache/apt/*.bin
+find /usr/share/doc -type f ! -name copyright -delete

@@ -1,0 +1,118 @@
+"""The jobs that `slrq submit` queues, after checking that what they need is there."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from slrq.errors import SlrqError
+from slrq.files import check_writable
+from slrq.labels.dataset import labelled_photos
+from slrq.messages import listed
+from slrq.modelfile import load
+from slrq.photos.walk import find_photos, listing_digest, stamp
+from slrq.resultnames import is_jsonl, journal_path
+from slrq.settings import read_toml, weight_files
+from slrq_cluster.profile import Profile
+from slrq_cluster.script import Job, Shell
+
+_PHOTOS_A_SHARD = 20_000
+_MOST_DEFAULT_SHARDS = 100
+
+
+def job_folder(out: Path) -> Path:
+    return out.with_name(out.name + ".job")
+
+
+def training_job(
+    name: str,
+    profile: Profile,
+    options: list[str],
+    data: Sequence[Path],
+    out: Path,
+    *,
+    tables: Sequence[Path] = (),
+    recipes: Sequence[str] = (),
+    folders: Sequence[Path] = (),
+) -> Job:
+    """A job of the training image. If it asks for a GPU, it fails without one."""
+    paths: list[str | Path] = [*data, *tables, *folders, job_folder(out).parent]
+    paths += [row.photo for row in labelled_photos(data, tables)]
+    paths += find_photos(folders).photos
+    for recipe in filter(Path.is_file, map(Path, recipes)):
+        weights = weight_files(read_toml(recipe), recipe.parent)
+        if missing := [str(file) for file in weights if not file.is_file()]:
+            raise SlrqError(f"{recipe}: no such weights file: {listed(missing)}")
+        paths += [recipe, *weights]
+    device = "cuda" if profile.train.gres else "cpu"
+    arguments = [name, f"--out={out}", *options, f"--device={device}", "--", *map(str, data)]
+    return Job(name, profile, profile.train, arguments, [*paths, out])
+
+
+@dataclass(frozen=True)
+class FanOut:
+    """The shards that are still to do, as one job array, and then the merge."""
+
+    jobs: list[Job]
+    plan_file: Path
+    plan: str
+
+    def record(self) -> None:
+        """A shard counts as done once its results are newer than the plan that it ran under."""
+        self.plan_file.parent.mkdir(parents=True, exist_ok=True)
+        if not self.plan_file.exists() or self.plan_file.read_text() != self.plan:
+            self.plan_file.write_text(self.plan)
+
+
+def diagnosis_jobs(
+    profile: Profile,
+    model: Path,
+    paths: Sequence[str],
+    out: Path,
+    options: list[str],
+    shards: int | None,
+    overwrite: bool,
+) -> FanOut:
+    is_jsonl(out)
+    check_writable(out, overwrite or journal_path(out).exists())
+    fingerprint = load(model).fingerprint
+    if not (photos := find_photos(paths).photos):
+        raise SlrqError(f"{listed(paths)}: no photos found")
+    # A power of two, so that a growing folder seldom changes it and finished shards stay good.
+    wanted = min(len(photos) / _PHOTOS_A_SHARD, _MOST_DEFAULT_SHARDS / 2)
+    shards = shards or 2 ** math.ceil(math.log2(max(wanted, 1)))
+
+    run = [fingerprint, os.getcwd(), *paths, *options, str(shards)]
+    folder = job_folder(out) / listing_digest(run)[:12]
+    parts = [folder / f"{k}.csv" for k in range(shards)]
+    plan_file, plan = folder / "plan", listing_digest(f"{photo} {stamp(photo)}" for photo in photos)
+    current = plan_file.exists() and plan_file.read_text() == plan
+    due = [
+        str(k)
+        for k, part in enumerate(parts)
+        if not (current and _is_newer(part, plan_file) and journal_path(part).exists())
+    ]
+
+    task = "${SLURM_ARRAY_TASK_ID}"
+    arguments = [
+        "diagnose",
+        Shell(f'--shard="{task}/{shards}"'),
+        Shell.after(f"--out={folder}{os.sep}", f'"{task}.csv"'),
+        *options,
+        *("--", str(model), *paths),
+    ]
+    array = f"0-{shards - 1}" if len(due) == shards else ",".join(due)
+    fan = Job(
+        "diagnose", profile, profile.diagnose, arguments, [model, out, *paths, *photos], array
+    )
+    merging = ["merge", f"--out={out}", *["--overwrite"] * overwrite, "--", *map(str, parts)]
+    one_core = msgspec.structs.replace(profile.diagnose, cpus=1)
+    merge = replace(fan, name="merge", resources=one_core, arguments=merging, paths=[out], array="")
+    return FanOut([fan, merge] if due else [merge], plan_file, plan)
+
+
+def _is_newer(path: Path, than: Path) -> bool:
+    return path.exists() and path.stat().st_mtime_ns > than.stat().st_mtime_ns

@@ -1,0 +1,15 @@
+"""How results files are named, for those who write them and those who queue the writing."""
+
+from pathlib import Path
+
+from slrq.errors import SlrqError
+
+
+def is_jsonl(path: Path) -> bool:
+    if path.suffix.lower() not in (".csv", ".jsonl"):
+        raise SlrqError(f"{path}: a results file's name must end in .csv or .jsonl")
+    return path.suffix.lower() == ".jsonl"
+
+
+def journal_path(results: Path) -> Path:
+    return results.with_name(results.name + ".journal")

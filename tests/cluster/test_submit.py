@@ -1,0 +1,74 @@
+import json
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import cli, shell
+
+from slrq_cluster.binds import folders_to_bind
+from slrq_cluster.profile import Profile, Resources
+from slrq_cluster.script import Job
+
+GOLDEN = Path(__file__).with_name("golden")
+
+
+def dry_run(*arguments):
+    script = cli("submit", *arguments, "--dry-run").stdout.replace(os.getcwd(), "/project")
+    return re.sub(r"job/[0-9a-f]{12}", "job/RUN", script)
+
+
+def test_the_training_script_for_atlas(field):
+    script = dry_run(
+        "train", field, "--out", "m.slrq", "--shots", 5, "--profile", "atlas", "-A", "lab"
+    )
+    assert script == (GOLDEN / "train.sbatch").read_text()
+    assert not Path("m.slrq.job").exists()
+
+
+def test_the_diagnosis_scripts(field, model_file):
+    shutil.copy(model_file, "m.slrq")
+    script = dry_run("diagnose", "m.slrq", field, "--out", "r.csv", "--shards", 2, "--exif")
+    assert script == (GOLDEN / "diagnose.sbatch").read_text()
+
+
+@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0")), max_size=4))
+def test_any_argument_reaches_the_program_unchanged(words):
+    resources = Resources("", 1, "1G", "1", program=sys.executable)
+    echo = "import json, sys; print(json.dumps(sys.argv[1:]))"
+    job = Job("echo", Profile(resources, resources), resources, ["-Sc", echo, *words], [])
+    assert json.loads(shell("bash", "-c", job.script()).stdout) == words
+
+
+def test_binds_are_the_outermost_folders_and_follow_links(tmp_path):
+    for folder in ("data/a", "elsewhere", "unused"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "elsewhere/real.jpg").touch()
+    (tmp_path / "data/a/link.jpg").symlink_to("../../elsewhere/real.jpg")
+    needed = [tmp_path / "data", tmp_path / "data/a/link.jpg"]
+    assert folders_to_bind(needed) == [tmp_path / "data", tmp_path / "elsewhere"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["nowhere"], "nowhere: no such file"),
+        (["field", "--profile", "atlas"], "needs an account"),
+        (["field", "--account", "x\nrm -r ~"], "account"),
+        (["field", "--recipe", "r.toml"], "no such weights file"),
+        (["field", "--unlabelled", "lost"], "lost: no such file"),
+        (["field"], "no such image; run `make image`"),
+    ],
+)
+def test_what_a_job_would_lack_is_found_before_queueing(field, arguments, words):
+    Path("r.toml").write_text("backbone.weights = 'lost.pt'")
+    assert words in cli("submit", "train", *arguments, "--out", "m.slrq", status=1).stderr
+
+
+def test_doctor_tries_what_is_installed():
+    said = cli("doctor").stdout
+    assert all(words in said for words in ("HEIF", "GPU:", "torch's kernel equals Aer's"))

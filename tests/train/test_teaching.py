@@ -1,0 +1,72 @@
+import logging
+import shutil
+
+import msgspec
+import numpy as np
+import pytest
+import timm
+from PIL import Image
+from safetensors.torch import save_file
+
+from slrq.backbone import Backbone
+from slrq_train.network import adapt, represent, teach
+from slrq_train.network.embed import embed
+from slrq_train.network.graph import onnx_graph
+from slrq_train.network.network import Network
+from slrq_train.pipeline import train
+from slrq_train.recipe import AdaptSettings, BackboneSettings, load_recipe
+from slrq_train.synthetic import leaf
+
+
+def test_teachers_and_junk_and_a_wrong_label(leaves, tmp_path, monkeypatch, caplog):
+    """One run, since each is slow: on the real backbone, cut as `standard` cuts it."""
+    caplog.set_level(logging.INFO, "slrq")
+    data, loose, rng = tmp_path / "data", tmp_path / "loose", np.random.default_rng(5)
+    shutil.copytree(leaves / "train", data)
+    leaf("mildew", rng, 128).save(data / "rust/mislabelled.jpg")
+    loose.mkdir()
+    for k in range(70):
+        leaf("rust" if k < 50 else "scab", rng, 128).save(loose / f"{k}.jpg")
+    for k in range(10):
+        Image.fromarray(rng.integers(0, 256, (64, 64, 3), np.uint8)).save(loose / f"junk{k}.png")
+    recipe = load_recipe("thorough").changed(
+        backbone={"size": 64}, adapt={"batch": 16}, held_out={"folds": 2}, svm={"views": 2}
+    )
+    teacher = {"backbone": msgspec.to_builtins(recipe.backbone), "adapt": {"steps": 50}}
+    recipe = recipe.changed(teaching={"teachers": [teacher], "steps": 30, "fold_steps": 60})
+    shown = {}
+
+    def watched(network, lessons, settings, steps, run, name):
+        shown[name] = [set(lesson.rows) for lesson in lessons]
+        adapt.adapt(network, lessons, settings, steps, run, name)
+
+    for module in (represent, teach):
+        monkeypatch.setattr(module, "adapt", watched)
+    model = train([data], tmp_path / "m.slrq", recipe=recipe, unlabelled=loose)
+
+    assert 60 <= model.manifest.training.unlabelled_photos == len(shown["final"][1]) <= 70
+    assert model.classes[model.calibration.mix.argmax()] == "rust"
+    assert "mislabelled.jpg (rust, looks like mildew)" in caplog.text
+    first, second = (shown[f"fold {k} of 2"][0] for k in (1, 2))
+    assert not first & second
+    assert first | second == shown["final"][0]
+    assert shown["fold 1 of 2, teacher 1"] == [first]
+
+    picture = np.array(leaf("healthy", rng, 128))
+    picture[:, 64:] = np.asarray(leaf("rust", np.random.default_rng(1), 128))[:, 64:]
+    evidence = model.diagnose(picture, evidence=True)[0].evidence
+    assert evidence.shape == (4, 4)
+    assert evidence[:, 2:].max() > evidence[:, :2].max()
+
+
+@pytest.mark.parametrize("name", ["efficientnet_b3", "test_vit", "resnet10t"])
+def test_any_timm_backbone_exports_at_any_size(name, tmp_path):
+    save_file(timm.create_model(name).state_dict(), weights := tmp_path / "w.safetensors")
+    settings = BackboneSettings(name, str(weights), 96, "stages")
+    network = Network(settings, AdaptSettings(steps=1), symptoms=3)
+    pixels = np.random.default_rng(0).integers(0, 256, (1, 96, 96, 3), np.uint8)
+    exported = Backbone(onnx_graph(network))(pixels[0])
+    expected = embed(network, pixels, np.arange(1)).embedding[0]
+    np.testing.assert_allclose(exported.embedding, expected, rtol=1e-2, atol=1e-3)
+    assert len(exported.maps) == 3
+    assert 0 < sum(p.requires_grad for p in network.parameters()) < len(list(network.parameters()))

@@ -1,0 +1,78 @@
+"""Learning from unlabelled photos: teachers label them, and the student learns those labels."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.special import softmax
+
+from slrq.messages import count, log
+from slrq_train.data.sample import Sample
+from slrq_train.device import has_bf16
+from slrq_train.fit.familiarity import fit_familiarity
+from slrq_train.network.adapt import Lesson, Run, adapt
+from slrq_train.network.embed import embed, over_batches
+from slrq_train.network.network import Network
+from slrq_train.recipe import TeacherSettings
+
+_SHARPEN = 2
+_PHOTOS_FOR_FAMILIARITY = 3000
+
+
+class Field(NamedTuple):
+    """Unlabelled photos, the rows of them that are usable, and the class mix assumed of them."""
+
+    pixels: np.ndarray
+    rows: np.ndarray
+    mix: np.ndarray
+
+
+def familiar_rows(network: Network, sample: Sample, unlabelled: np.ndarray, run: Run) -> np.ndarray:
+    """The unlabelled photos that look like the labelled ones. The rest is junk, and unused."""
+
+    def compute() -> torch.Tensor:
+        known = np.arange(len(sample.labels))[:_PHOTOS_FOR_FAMILIARITY]
+        judge = fit_familiarity(embed(network, sample.pixels, known).signature, sample.groups)
+        distances = judge.distance(embed(network, unlabelled, np.arange(len(unlabelled))).signature)
+        return torch.from_numpy(np.flatnonzero(distances <= judge.limit))
+
+    rows: np.ndarray = (
+        run.checkpoint.once("familiar", compute).numpy() if len(unlabelled) else np.arange(0)
+    )
+    if junk := len(unlabelled) - len(rows):
+        log.info(
+            "Left out %s that looked unlike the labelled ones", count(junk, "unlabelled photo")
+        )
+    return rows
+
+
+def opinion(
+    teacher: TeacherSettings,
+    lesson: Lesson,
+    field: Field,
+    run: Run,
+    name: str,
+) -> np.ndarray:
+    """A teacher is adapted to the lesson, and gives class logits for the field's photos."""
+
+    def compute() -> torch.Tensor:
+        network = Network(teacher.backbone, teacher.adapt, run.has.shape[1]).to(run.device)
+        adapt(network, [lesson], teacher.adapt, teacher.adapt.steps, run, name)
+        with torch.autocast(run.device, torch.bfloat16, has_bf16(run.device)):
+            (scores,) = over_batches(
+                network, lambda x: [network.symptom_scores(x)], field.pixels, field.rows
+            )
+        return torch.from_numpy(scores)
+
+    scores: np.ndarray = run.checkpoint.once(f"{name}, opinion", compute).numpy()
+    return scores @ run.has.T
+
+
+def taught_lesson(opinions: list[np.ndarray], field: Field) -> Lesson:
+    """The teachers' mean view, sharpened. Surer photos and rarer classes are shown more often."""
+    mean = np.mean([softmax(logits + np.log(field.mix), axis=1) for logits in opinions], axis=0)
+    targets = softmax(_SHARPEN * np.log(mean + 1e-12), axis=1)
+    best = targets.argmax(axis=1)
+    return Lesson(
+        field.pixels, field.rows, targets, mean.max(axis=1) / np.sqrt(np.bincount(best)[best] + 10)
+    )

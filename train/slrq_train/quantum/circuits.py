@@ -1,0 +1,40 @@
+"""A circuit's description as a Qiskit circuit, and as OpenQASM 3."""
+
+import math
+
+import numpy as np
+from qiskit import QuantumCircuit, qasm3
+from qiskit.circuit import ParameterVector, library
+
+from slrq.quantum.circuit import Circuit
+
+
+def qiskit_circuit(circuit: Circuit, theta: np.ndarray | None = None) -> QuantumCircuit:
+    """The state's preparation, with parameters `x` for the angles and, unless given, `θ`."""
+    n = circuit.qubits
+    weights = list(ParameterVector("θ", circuit.parameters) if theta is None else map(float, theta))
+    z = list(ParameterVector("x", n))
+    if circuit.bandwidth:
+        stretches = [w.exp() if theta is None else math.exp(w) for w in weights[-n:]]
+        z = [circuit.centre + s * (x - circuit.centre) for s, x in zip(stretches, z, strict=True)]
+    whole = QuantumCircuit(n)
+    for stage in circuit.stages:
+        if stage is None:
+            whole.h(range(n))
+            for k in range(n):
+                whole.p(2 * z[k], k)
+            for i, j in circuit.pairs:
+                whole.cx(i, j)
+                whole.p(2 * (math.pi - z[i]) * (math.pi - z[j]), j)
+                whole.cx(i, j)
+        else:
+            ansatz = getattr(library, circuit.ansatz)(
+                n, reps=circuit.ansatz_reps, parameter_prefix="u"
+            )
+            whole.compose(ansatz.assign_parameters(weights[stage]), inplace=True)
+    return whole
+
+
+def openqasm(circuit: Circuit, theta: np.ndarray) -> str:
+    """The aligned circuit, with one `input` for each angle."""
+    return str(qasm3.dumps(qiskit_circuit(circuit, theta)))

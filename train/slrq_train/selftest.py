@@ -1,0 +1,67 @@
+"""What the training libraries can do here. `slrq doctor` runs this in a process of its own."""
+
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import torch
+
+from slrq.quantum.circuit import Circuit
+from slrq.quantum.kernel import kernel_matrix
+from slrq_train.device import cuda_problem, has_bf16
+from slrq_train.network.weights import is_cached, weights_file
+from slrq_train.quantum.circuits import qiskit_circuit
+from slrq_train.recipe import BUILT_IN, load_recipe
+
+_TOLERANCE = 1e-4  # Aer applies some two hundred gates, one by one, in single precision
+
+
+def gap_to_aer(device: str) -> float:
+    """The largest difference between torch's kernel and Aer's, both on `device`."""
+    from qiskit_aer import AerSimulator
+
+    rng, circuit = np.random.default_rng(0), Circuit(11)
+    x, theta = rng.uniform(0, 0.1, (8, 11)), rng.normal(size=circuit.parameters)
+    prepared = qiskit_circuit(circuit, theta)
+    prepared.save_statevector()
+    simulator = AerSimulator(
+        method="statevector", device="GPU" if device == "cuda" else "CPU", precision="single"
+    )
+    result = simulator.run([prepared.assign_parameters(z) for z in x]).result()
+    states = np.array([result.get_statevector(k).data for k in range(len(x))])
+    ours = kernel_matrix(circuit, torch.tensor(x, device=device), theta=theta).cpu().numpy()
+    return float(np.abs(ours - np.abs(states.conj() @ states.T) ** 2).max())
+
+
+def report() -> bool:
+    problem = cuda_problem()
+    device = "cpu" if problem else "cuda"
+    print(f"torch: {torch.__version__}, CUDA {torch.version.cuda}, bf16 {has_bf16(device)}")
+    print(f"GPU: {f'none usable ({problem})' if problem else torch.cuda.get_device_name()}")
+    names = sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+    ready = [name for name in names if all(map(is_cached, load_recipe(name).backbones))]
+    print(f"Recipes that need no download: {', '.join(ready) or 'none'}")
+    if not find_spec("qiskit_aer"):
+        print("Aer: not installed")
+        return True
+    from qiskit_aer import AerSimulator
+
+    if device == "cuda" and "GPU" not in AerSimulator().available_devices():
+        print("Aer: has no GPU support here; install the `gpu` extra in place of `aer`")
+        device = "cpu"
+    gap = gap_to_aer(device)
+    verdict = "equals" if gap < _TOLERANCE else "DIFFERS FROM"
+    print(f"Aer: on {device}, torch's kernel {verdict} Aer's (largest gap {gap:.1e})")
+    return gap < _TOLERANCE
+
+
+def fetch_weights() -> None:
+    for path in BUILT_IN.glob("*.toml"):
+        for backbone in load_recipe(path.stem).backbones:
+            weights_file(backbone)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["--fetch-weights"]:
+        fetch_weights()
+    sys.exit(not report())
