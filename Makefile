@@ -7,9 +7,9 @@ BIN = $(VENV)/bin
 demo: $(VENV)/.train
 	$(BIN)/python -m slrq_train.synthetic demo
 	$(BIN)/slrq train demo/train --recipe quick --out demo/leaves.slrq --overwrite
-	$(BIN)/slrq diagnose demo/leaves.slrq demo/field --out demo/results.csv --overwrite
+	$(BIN)/slrq diagnose demo/leaves.slrq demo/field --out demo/results.csv --report demo/review.html --overwrite
 	@cut -d, -f1-6 demo/results.csv | awk 'NR % 3 == 1'
-	@echo "Every third row of demo/results.csv. The leaves are synthetic."
+	@echo "That is every third row of demo/results.csv; open demo/review.html. The leaves are synthetic."
 
 test: lint
 	$(BIN)/pytest
@@ -53,7 +53,7 @@ pins: $(VENV)/.cluster
 # Each target installs only the extras that it needs.
 EXTRAS_train = train
 EXTRAS_cluster = cluster
-EXTRAS_dev = train,cluster,aer,dev
+EXTRAS_dev = train,cluster,aer,ibm,dev
 EXTRAS_bench = train,aer,bench
 
 $(BIN)/python:

@@ -16,7 +16,8 @@ from slrq.photos.decode import decode
 from slrq_infer.suggestion import covering, worth
 from slrq_train.data.folds import held_out_folds
 from slrq_train.fit.calibration import assumed_mix, calibrate
-from slrq_train.fit.head import Split, fit_head
+from slrq_train.fit.fold import Split
+from slrq_train.fit.head import fit_head
 from slrq_train.recipe import load_recipe
 
 

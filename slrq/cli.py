@@ -16,9 +16,11 @@ _COMMANDS = {
     "train": "slrq_train.commands",
     "diagnose": "slrq_infer.commands",
     "merge": "slrq_infer.commands",
+    "report": "slrq_infer.commands",
     "evaluate": "slrq_infer.commands",
     "suggest": "slrq_infer.commands",
     "inspect": "slrq_infer.commands",
+    "study": "slrq_train.commands",
     "submit": "slrq_cluster.commands",
     "doctor": "slrq_cluster.commands",
 }
@@ -26,6 +28,7 @@ _EXTRAS = {
     "train": ("torch", "timm", "sklearn", "scipy", "onnx", "joblib", "matplotlib", "qiskit"),
     "cluster": ("spython",),
     "aer": ("qiskit_aer",),
+    "ibm": ("qiskit_ibm_runtime",),
 }
 
 

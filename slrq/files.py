@@ -1,6 +1,7 @@
 """Writing files so that a crash leaves the old one or the new one, never a part."""
 
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ from slrq.errors import SlrqError
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that becomes `path` if the block ends well."""
     path = path.resolve()  # write through a link, and leave it a link
-    partial = path.with_name(f".{path.name[:50]}.{os.getpid()}.partial")
+    partial = path.with_name(f"{_partial_stem(path)}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield partial
@@ -24,6 +25,17 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         if partial.exists():
             partial.unlink()
+
+
+def remove_leftovers(path: Path) -> None:
+    """Delete what killed writers of `path` left. Call only with the sole right to write it."""
+    path = path.resolve()
+    for partial in path.parent.glob(f"{_partial_stem(path)}.*.partial"):
+        partial.unlink()
+
+
+def _partial_stem(path: Path) -> str:
+    return f".slrq-{zlib.crc32(os.fsencode(path.name)):08x}"
 
 
 def check_writable(path: Path, overwrite: bool) -> None:

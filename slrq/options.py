@@ -84,6 +84,38 @@ training = together(
     ),
     overwrite,
 )
+studying = together(
+    click.argument("data", type=FILE),
+    click.option("--test", required=True, type=FILE, metavar="DATA", help="Photos to score on."),
+    click.option("--out", required=True, type=FILE, metavar="DIR", help="Where the report goes."),
+    labels,
+    click.option("--test-labels", "test_tables", multiple=True, type=FILE, metavar="TABLE"),
+    click.option(
+        "--recipe",
+        default="paper",
+        show_default=True,
+        metavar="NAME|FILE.toml",
+        help="The frozen backbone and the head's settings.",
+    ),
+    click.option(
+        "--compare-backbone",
+        "backbones",
+        multiple=True,
+        metavar="NAME",
+        help="A timm backbone to compare by silhouette. Default: EfficientNet-B3 and a ViT.",
+    ),
+    click.option(
+        "--compare-recipe",
+        "recipes",
+        multiple=True,
+        metavar="NAME|FILE.toml",
+        help="Also train and score this recipe in each draw.",
+    ),
+    click.option("--draws", type=click.IntRange(2, 100), default=5, show_default=True),
+    click.option("--shots", type=click.IntRange(2, 100), default=10, show_default=True),
+    seed,
+    overwrite,
+)
 device = click.option(
     "--device",
     type=click.Choice(["auto", "cpu", "cuda"]),

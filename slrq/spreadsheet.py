@@ -12,15 +12,15 @@ from slrq.messages import legible
 
 ENCODING = "utf-8-sig"  # without the byte-order mark, Excel assumes a local code page
 
-_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
+FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
 
 
 def escaped(text: str) -> str:
-    return "'" + text if _FORMULA.match(text) else text
+    return "'" + text if FORMULA.match(text) else text
 
 
 def unescaped(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def write_rows(stream: IO[str], rows: Iterable[Sequence[object]]) -> None:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support import ROOT, rewritten
 
 import slrq
 
@@ -22,7 +23,7 @@ def real():
     """The folder of public photos."""
     if not os.environ.get("SLRQ_TEST_DATA"):
         pytest.skip("SLRQ_TEST_DATA is not set")
-    return Path(os.environ["SLRQ_TEST_DATA"])
+    return ROOT / os.environ["SLRQ_TEST_DATA"]
 
 
 @pytest.fixture(scope="session")
@@ -97,8 +98,6 @@ def model(model_file):
 
 @pytest.fixture(scope="session")
 def other_model_file(tmp_path_factory, model_file):
-    from support import rewritten
-
     out = tmp_path_factory.mktemp("other") / "other.slrq"
     return rewritten(model_file, out, lambda manifest: manifest["training"].update(seed=1))
 
@@ -111,3 +110,12 @@ def field(tmp_path, leaves, monkeypatch):
     shutil.copytree(leaves / "field", tmp_path / "field")
     monkeypatch.chdir(tmp_path)
     return Path("field")
+
+
+@pytest.fixture
+def browser(tmp_path):
+    from browser import Browser
+
+    running = Browser(tmp_path / "downloads")
+    yield running
+    running.page.quit()

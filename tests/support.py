@@ -8,12 +8,37 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
 from click.testing import CliRunner
+from hypothesis import strategies as st
 
+from slrq import Circuit
 from slrq.cli import main
 
 SLRQ = [sys.executable, "-m", "slrq"]
 ROOT = Path(__file__).parent.parent
+
+circuits = st.builds(
+    Circuit,
+    qubits=st.integers(1, 7),
+    feature_map=st.sampled_from(["zz", "z"]),
+    entanglement=st.sampled_from(["full", "linear", "circular"]),
+    reps=st.integers(1, 3),
+    ansatz=st.sampled_from(["real_amplitudes", "efficient_su2", "none"]),
+    ansatz_reps=st.integers(0, 2),
+    placement=st.sampled_from(["before", "between", "after"]),
+    bandwidth=st.booleans(),
+    centre=st.sampled_from([0.0, np.pi]),
+    kernel=st.sampled_from(["fidelity", "projected"]),
+    gamma=st.sampled_from([1.0, 0.3]),
+)
+
+
+def drawn(circuit, seed, rows=4):
+    rng = np.random.default_rng(seed)
+    spread = rng.choice([0.05, 0.5]) if circuit.qubits > 4 else 2
+    x = rng.uniform(0, 3) + rng.uniform(0, spread, (rows, circuit.qubits))
+    return x, rng.uniform(-1, 1, circuit.parameters)
 
 
 def cli(*arguments, status=0, stdin=None):

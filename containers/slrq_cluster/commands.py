@@ -57,11 +57,38 @@ def train(
         "train",
         load_profile(profile, account, image),
         _passed_on(given),
-        data,
         out,
-        tables=given["tables"],
+        labelled=[(data, given["tables"])],
         recipes=[given["recipe"]],
         folders=[given["unlabelled"]] if given["unlabelled"] else [],
+    )
+    _print([job]) if dry_run else _queue_training(job, out, wait)
+
+
+@submit.command()
+@options.studying
+@_site
+def study(
+    data: Path,
+    out: Path,
+    profile: str,
+    account: str | None,
+    image: str | None,
+    dry_run: bool,
+    wait: bool,
+    **given: Any,
+) -> None:
+    """Run the study as one job, with its draws on the job's cores."""
+    from slrq_cluster.jobs import training_job
+    from slrq_cluster.profile import load_profile
+
+    job = training_job(
+        "study",
+        load_profile(profile, account, image),
+        _passed_on(given),
+        out,
+        labelled=[([data], given["tables"]), ([given["test"]], given["test_tables"])],
+        recipes=[given["recipe"], *given["recipes"]],
     )
     _print([job]) if dry_run else _queue_training(job, out, wait)
 

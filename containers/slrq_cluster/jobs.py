@@ -31,24 +31,32 @@ def training_job(
     name: str,
     profile: Profile,
     options: list[str],
-    data: Sequence[Path],
     out: Path,
-    *,
-    tables: Sequence[Path] = (),
+    labelled: Sequence[tuple[Sequence[Path], Sequence[Path]]],
     recipes: Sequence[str] = (),
     folders: Sequence[Path] = (),
 ) -> Job:
-    """A job of the training image. If it asks for a GPU, it fails without one."""
-    paths: list[str | Path] = [*data, *tables, *folders, job_folder(out).parent]
-    paths += [row.photo for row in labelled_photos(data, tables)]
-    paths += find_photos(folders).photos
+    """A job of the training image. If it asks for a GPU, it fails without one.
+
+    `labelled` holds folders with their tables; the first folders are the command's arguments.
+    """
+    paths: list[str | Path] = [*folders, *find_photos(folders).photos]
+    for data, tables in labelled:
+        paths += [*data, *tables, *(row.photo for row in labelled_photos(data, tables))]
     for recipe in filter(Path.is_file, map(Path, recipes)):
         weights = weight_files(read_toml(recipe), recipe.parent)
         if missing := [str(file) for file in weights if not file.is_file()]:
             raise SlrqError(f"{recipe}: no such weights file: {listed(missing)}")
         paths += [recipe, *weights]
     device = "cuda" if profile.train.gres else "cpu"
-    arguments = [name, f"--out={out}", *options, f"--device={device}", "--", *map(str, data)]
+    arguments = [
+        name,
+        f"--out={out}",
+        *options,
+        f"--device={device}",
+        "--",
+        *map(str, labelled[0][0]),
+    ]
     return Job(name, profile, profile.train, arguments, [*paths, out])
 
 

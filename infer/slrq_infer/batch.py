@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,11 +24,14 @@ class Tally:
 
     outcomes: Counter[str] = field(default_factory=Counter)
     resumed: int = 0
+    watch: Callable[[Record], None] | None = None  # is shown each row as it is written
     started: float = field(default_factory=time.monotonic)
 
     def counted(self, records: Iterable[Record]) -> Iterator[Record]:
         for row in records:
             self.outcomes[row["review"] or row["status"]] += 1
+            if self.watch:
+                self.watch(row)
             yield row
 
     def __str__(self) -> str:
@@ -49,9 +52,10 @@ def run(
     shard: tuple[int, int] = (0, 1),
     overwrite: bool = False,
     threads: int | None = None,
+    watch: Callable[[Record], None] | None = None,
 ) -> Tally:
     """Diagnose the photos under `paths` and `files` into `out`, or as CSV to standard output."""
-    tally = Tally()
+    tally = Tally(watch=watch)
     listing = find_photos(paths, files)
     listing.report()
     if not listing.photos:

@@ -3,12 +3,15 @@
 import json
 import os
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import click
 
 from slrq import options
 from slrq.messages import for_terminal, log
+
+if TYPE_CHECKING:
+    from slrq_infer.results import Record
 
 _model = click.argument("model_file", metavar="MODEL", type=options.FILE)
 
@@ -17,6 +20,7 @@ _model = click.argument("model_file", metavar="MODEL", type=options.FILE)
 @_model
 @click.argument("paths", metavar="PATH...", nargs=-1)
 @click.option("--out", type=options.FILE, metavar="FILE", help="A .csv or .jsonl file; resumable.")
+@click.option("--report", "page", type=options.FILE, metavar="FILE.html", help="A review page.")
 @click.option(
     "--files-from",
     type=click.File("rb"),
@@ -38,6 +42,7 @@ def diagnose(
     model_file: Path,
     paths: tuple[str, ...],
     out: Path | None,
+    page: Path | None,
     files_from: IO[bytes] | None,
     shard: tuple[int, int],
     coverage: float,
@@ -58,7 +63,15 @@ def diagnose(
     from slrq_infer.pathlist import read_paths
     from slrq_infer.results import Layout
 
-    model = load(model_file)
+    model, entries, watch = load(model_file), [], None
+    if page:
+        from slrq_infer.review.page import Entry, check_replaceable, write_review
+
+        check_replaceable(page, model, overwrite)
+
+        def watch(row: "Record") -> None:
+            entries.append(Entry.of(row, model))
+
     lists = [files_from] if files_from else []
     lists += [click.open_file("-", "rb")] if "-" in paths else []
     tally = batch.run(
@@ -70,8 +83,11 @@ def diagnose(
         shard,
         overwrite,
         threads,
+        watch,
     )
     log.info("%s%s", tally, f". Results are in {out}" if out else "")
+    if page:
+        write_review(page, model, entries)
 
 
 @click.command()
@@ -83,6 +99,23 @@ def merge(parts: tuple[Path, ...], out: Path, overwrite: bool) -> None:
     from slrq_infer import merging
 
     log.info("%s. Results are in %s", merging.merge(parts, out, overwrite), out)
+
+
+@click.command()
+@_model
+@click.argument("results", type=options.FILE)
+@click.option("--out", required=True, type=options.FILE, metavar="FILE.html")
+@click.option("--gps", is_flag=True, help="Show where each photo was taken.")
+@options.overwrite
+def report(model_file: Path, results: Path, out: Path, gps: bool, overwrite: bool) -> None:
+    """Make the review page for earlier results."""
+    from slrq.modelfile import load
+    from slrq_infer.review.page import check_replaceable, write_review
+    from slrq_infer.review.source import read_entries
+
+    model = load(model_file)
+    check_replaceable(out, model, overwrite)
+    write_review(out, model, read_entries(results, model), gps)
 
 
 @click.command()
@@ -111,12 +144,20 @@ def evaluate(
 @click.command()
 @_model
 @options.as_json
-def inspect(model_file: Path, as_json: bool) -> None:
+@click.option("--card", type=options.FILE, metavar="FILE.md", help="Also write a model card.")
+@options.overwrite
+def inspect(model_file: Path, as_json: bool, card: Path | None, overwrite: bool) -> None:
     """Describe a model."""
     from slrq import summary
+    from slrq.files import check_writable, replacing
     from slrq.modelfile import load
+    from slrq_infer.card import model_card
 
     model = load(model_file)
+    if card:
+        check_writable(card, overwrite)
+        with replacing(card) as partial:
+            partial.write_text(model_card(model), "utf-8")
     if as_json:
         click.echo(json.dumps(summary.facts(model), indent=2))
     else:

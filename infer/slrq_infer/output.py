@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from slrq.errors import SlrqError
-from slrq.files import check_writable, replacing
+from slrq.files import check_writable, remove_leftovers, replacing
 from slrq.messages import log
 from slrq.resultnames import is_jsonl, journal_path
 from slrq_infer import journal as journals
@@ -42,6 +42,7 @@ def claimed(
 
 def publish(out: Path, journal: Journal, records: Iterable[Record], listing: str) -> None:
     assert journal.header
+    remove_leftovers(out)
     with replacing(out) as partial:
         write_file(partial, is_jsonl(out), journal.header.layout, records)
         journal.close_run(_checksum(partial), listing)

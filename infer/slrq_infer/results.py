@@ -17,7 +17,7 @@ FIRST_COLUMNS = ("path", "status", "label", "confidence", "candidates", "review"
 
 Record = dict[str, Any]
 
-_DECIMALS = 4
+DECIMALS = 4
 
 
 class Layout(Struct, frozen=True):
@@ -86,11 +86,11 @@ def _table(layout: Layout, records: Iterable[Record]) -> Iterator[list[object]]:
 
 def _rounded(row: Record) -> Record:
     rounded = {
-        key: {name: round(chance, _DECIMALS) for name, chance in row[key].items()}
+        key: {name: round(chance, DECIMALS) for name, chance in row[key].items()}
         for key in ("probabilities", "symptoms")
         if key in row
     }
-    return row | rounded | {"confidence": row["confidence"] and round(row["confidence"], _DECIMALS)}
+    return row | rounded | {"confidence": row["confidence"] and round(row["confidence"], DECIMALS)}
 
 
 def _listed(values: np.ndarray | None, decimals: int) -> list[Any] | None:

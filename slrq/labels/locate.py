@@ -34,7 +34,8 @@ class Locator:
         matches = self._matches(name)
         if len(matches) > 1:
             raise SlrqError(f"{table}: {cell!r} could be any of {listed(matches)}; give more of it")
-        return matches[0] if matches else None
+        # Results and the review page give paths from the working folder.
+        return matches[0] if matches else name if os.path.isfile(name) else None
 
     def _matches(self, name: str) -> list[str]:
         """Photos whose path below the data folder agrees with the end of `name`, best first."""

@@ -9,23 +9,10 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import library
 from qiskit.quantum_info import Statevector, partial_trace
 from qiskit_machine_learning.kernels import TrainableFidelityStatevectorKernel
+from support import circuits, drawn
 
 from slrq import Circuit, SlrqError, kernel_matrix
 
-circuits = st.builds(
-    Circuit,
-    qubits=st.integers(1, 7),
-    feature_map=st.sampled_from(["zz", "z"]),
-    entanglement=st.sampled_from(["full", "linear", "circular"]),
-    reps=st.integers(1, 3),
-    ansatz=st.sampled_from(["real_amplitudes", "efficient_su2", "none"]),
-    ansatz_reps=st.integers(0, 2),
-    placement=st.sampled_from(["before", "between", "after"]),
-    bandwidth=st.booleans(),
-    centre=st.sampled_from([0.0, np.pi]),
-    kernel=st.sampled_from(["fidelity", "projected"]),
-    gamma=st.sampled_from([1.0, 0.3]),
-)
 chains = st.builds(
     Circuit,
     qubits=st.just(12),
@@ -37,13 +24,6 @@ chains = st.builds(
     bandwidth=st.booleans(),
 )
 seeds = st.integers(0, 1000)
-
-
-def drawn(circuit, seed, rows=4):
-    rng = np.random.default_rng(seed)
-    spread = rng.choice([0.05, 0.5]) if circuit.qubits > 4 else 2
-    x = rng.uniform(0, 3) + rng.uniform(0, spread, (rows, circuit.qubits))
-    return x, rng.uniform(-1, 1, circuit.parameters)
 
 
 def qiskit_state(circuit, z, theta):

@@ -19,7 +19,8 @@ from slrq.head.calibration import Calibration
 from slrq_train.data.folds import held_out_folds, validation_split
 from slrq_train.fit.alignment import align, mean_alignment
 from slrq_train.fit.calibration import assumed_mix, calibrate, estimated_mix
-from slrq_train.fit.head import Split, fit_head
+from slrq_train.fit.fold import Split
+from slrq_train.fit.head import fit_head
 from slrq_train.fit.health import kernel_health
 from slrq_train.fit.latent import fit_aalr, fit_slr, interval_for
 from slrq_train.fit.objectives import centred_alignment, svc_loss

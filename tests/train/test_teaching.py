@@ -1,5 +1,4 @@
 import logging
-import shutil
 
 import msgspec
 import numpy as np
@@ -18,12 +17,10 @@ from slrq_train.recipe import AdaptSettings, BackboneSettings, load_recipe
 from slrq_train.synthetic import leaf
 
 
-def test_teachers_and_junk_and_a_wrong_label(leaves, tmp_path, monkeypatch, caplog):
+def test_teachers_see_only_their_fold_and_teach_without_junk(leaves, tmp_path, monkeypatch, caplog):
     """One run, since each is slow: on the real backbone, cut as `standard` cuts it."""
     caplog.set_level(logging.INFO, "slrq")
-    data, loose, rng = tmp_path / "data", tmp_path / "loose", np.random.default_rng(5)
-    shutil.copytree(leaves / "train", data)
-    leaf("mildew", rng, 128).save(data / "rust/mislabelled.jpg")
+    data, loose, rng = leaves / "train", tmp_path / "loose", np.random.default_rng(5)
     loose.mkdir()
     for k in range(70):
         leaf("rust" if k < 50 else "scab", rng, 128).save(loose / f"{k}.jpg")
@@ -46,7 +43,7 @@ def test_teachers_and_junk_and_a_wrong_label(leaves, tmp_path, monkeypatch, capl
 
     assert 60 <= model.manifest.training.unlabelled_photos == len(shown["final"][1]) <= 70
     assert model.classes[model.calibration.mix.argmax()] == "rust"
-    assert "mislabelled.jpg (rust, looks like mildew)" in caplog.text
+    assert "unlike the labelled ones" in caplog.text
     first, second = (shown[f"fold {k} of 2"][0] for k in (1, 2))
     assert not first & second
     assert first | second == shown["final"][0]

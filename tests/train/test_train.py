@@ -110,3 +110,10 @@ def test_a_missing_extra_prints_the_install_line(field):
     program = "import sys; sys.modules['torch'] = None; from slrq.cli import main; main()"
     said = shell(sys.executable, "-c", program, "train", field, "--out", "m.slrq", status=1)
     assert "pip install '.[train]'" in said.stderr
+
+
+def test_a_label_that_looks_wrong_is_pointed_out(field, caplog):
+    next((field / "mildew").iterdir()).rename(field / "rust/mislabelled.jpg")
+    recipe = load_recipe("quick").changed(backbone={"size": 96}, alignment={"steps": 0})
+    pipeline.train([field], "m.slrq", recipe=recipe)
+    assert "mislabelled.jpg (rust, looks like mildew)" in caplog.text

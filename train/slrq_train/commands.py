@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -62,3 +63,18 @@ def train(
         raise click.ClickException("stopped by a signal; the same command resumes") from None
     where = f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB) in {time.monotonic() - started:.0f} s"
     click.echo(for_terminal(f"{summary.as_text(model)}\n\n{where}"))
+
+
+@click.command()
+@options.studying
+@options.device
+@_check
+def study(out: Path, overwrite: bool, check: bool, **given: Any) -> None:
+    """Run the paper's experiments, and more, on any labelled set."""
+    from slrq_train.study.run import Plan, run_study
+
+    plan = Plan(**given)
+    if check:
+        plan.check()
+    else:
+        click.echo(for_terminal(f"Wrote {run_study(plan, out, overwrite)}"))

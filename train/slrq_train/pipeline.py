@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -34,6 +35,8 @@ from slrq_train.network.network import Network
 from slrq_train.network.represent import represent
 from slrq_train.network.teach import Field, familiar_rows
 from slrq_train.network.weights import weights_file
+from slrq_train.quantum.choice import backend_kernel, on_backend
+from slrq_train.quantum.exact import KernelFunction
 from slrq_train.recipe import Recipe, load_recipe
 
 _LEAST_TO_TEACH_WITH = 50
@@ -52,8 +55,12 @@ def train(
     device: str = "auto",
     overwrite: bool = False,
     checkpoints: Path | None = None,
+    kernel: KernelFunction | None = None,
 ) -> Model:
-    """Fit a model and write it to `out`. With a `checkpoints` folder, a stopped run resumes."""
+    """Fit a model and write it to `out`. With a `checkpoints` folder, a stopped run resumes.
+
+    A `kernel`, such as a `SamplerKernel`, takes the place of the recipe's back end.
+    """
     # Whatever can be refused is refused before the slow part.
     check_writable(out := Path(out), overwrite)
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
@@ -70,6 +77,7 @@ def train(
     network = Network(recipe.backbone, recipe.adapt, has.shape[1]).to(device)
     width = embed(network, sample.pixels, np.arange(1)).embedding.shape[1]
     recipe.circuit.on(qubits_for(recipe, sample.labels, width))
+    kernel = kernel or backend_kernel(recipe.backend, seed, device)
     loose = unlabelled_pixels(unlabelled, sample, rng) if unlabelled else sample.pixels[:0]
     log.info(
         "Training on %s of %s (%s, on the %s)",
@@ -82,7 +90,9 @@ def train(
     with checkpoint.catching_signals():
         field = Field(loose, familiar_rows(network, sample, loose, run), mix)
         seen = represent(network, sample, folds, recipe, run, _enough(field, recipe))
-        head = fit_head(seen.x, seen.y, seen.splits, recipe, mix, seed, device)
+        head = on_backend(
+            partial(fit_head, seen.x, seen.y, seen.splits, recipe, mix, seed, device), kernel
+        )
         held = np.array([k for fold in folds for k in np.flatnonzero(fold)], int)
         calibration = calibrate(head.held_scores, sample.labels[held], mix)
         if len(field.rows) and calibration.photos and not recipe.mix.shares:

@@ -118,10 +118,22 @@ class MixSettings(Section, frozen=True):
 
 
 class BackendSettings(Section, frozen=True):
-    name: str = "exact"
+    name: Literal["exact", "aer", "ibm"] = "exact"
     shots: Whole = 0
-    noise: str = ""
+    two_qubit_error: Share = 0.0
+    device: str = ""
     max_circuits: Annotated[int, Meta(ge=1)] = 1_000_000
+
+    def __post_init__(self) -> None:
+        noisy = bool(self.two_qubit_error or self.device)
+        if self.name == "exact" and (self.shots or noisy):
+            raise ValueError('shots, noise and devices need name = "aer" or "ibm"')
+        if self.name == "ibm" and not self.device:
+            raise ValueError('name = "ibm" needs a device')
+        if noisy and not self.shots:
+            raise ValueError("noise and devices need shots above 0")
+        if self.two_qubit_error and self.device:
+            raise ValueError("a device brings its own noise; leave two_qubit_error out")
 
 
 class Recipe(Section, frozen=True):

@@ -11,7 +11,8 @@ from slrq.quantum.kernel import kernel_matrix
 from slrq_train.device import cuda_problem, has_bf16
 from slrq_train.network.weights import is_cached, weights_file
 from slrq_train.quantum.circuits import qiskit_circuit
-from slrq_train.recipe import BUILT_IN, load_recipe
+from slrq_train.recipe import BUILT_IN, BackboneSettings, load_recipe
+from slrq_train.study.embeddings import COMPARED_BACKBONES
 
 _TOLERANCE = 1e-4  # Aer applies some two hundred gates, one by one, in single precision
 
@@ -59,6 +60,8 @@ def fetch_weights() -> None:
     for path in BUILT_IN.glob("*.toml"):
         for backbone in load_recipe(path.stem).backbones:
             weights_file(backbone)
+    for name in COMPARED_BACKBONES:
+        weights_file(BackboneSettings(name))
 
 
 if __name__ == "__main__":

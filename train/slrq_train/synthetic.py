@@ -17,7 +17,7 @@ _LESIONS = {
 
 
 def leaf(label: str, rng: np.random.Generator, size: int = 384) -> Image.Image:
-    soil = rng.normal(rng.uniform((70, 60, 45), (130, 115, 85)), 14, (10, 10, 3))
+    soil = rng.normal(rng.uniform(0.7, 1.2), 0.12, (14, 14, 1)) * rng.normal((115, 92, 68), 4)
     ground = Image.fromarray(soil.clip(0, 255).astype(np.uint8))
     picture = ground.resize((size, size), Image.Resampling.BICUBIC)
     pen = ImageDraw.Draw(picture, "RGBA")

@@ -5,20 +5,18 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from slrq.cores import map_in_order
 from slrq.errors import SlrqError
 from slrq.labels.table import Row
 from slrq.manifest import MAX_CLASSES
-from slrq.messages import count, listed, log, progress
-from slrq.photos.decode import BadPhoto, decode
+from slrq.messages import listed, log
 from slrq.photos.walk import PathName, find_photos
-from slrq_train.data.copies import copy_pairs, sketch
+from slrq_train.data.copies import copy_pairs
+from slrq_train.data.reader import Reader
 from slrq_train.data.store import PixelStore
 
 MAX_TRAINING_PHOTOS = 200_000
@@ -38,8 +36,13 @@ class Sample:
     fingerprint: str
 
 
-def draw(rows: Sequence[Row], size: int, shots: int | None, rng: np.random.Generator) -> Sample:
-    """Decode `shots` photos a class, or all. A photo that cannot be read gives way to the next."""
+def draw(
+    rows: Sequence[Row], size: int, shots: int | None, rng: np.random.Generator, quiet: bool = False
+) -> Sample:
+    """Decode `shots` photos a class, or all. A photo that cannot be read gives way to the next.
+
+    Unless `quiet`, classes with fewer photos than `shots` are named.
+    """
     waiting: dict[str, list[Row]] = {name: [] for name in _fit_classes([row.label for row in rows])}
     for k in rng.permutation(len(rows)):
         if rows[k].label in waiting:
@@ -47,7 +50,7 @@ def draw(rows: Sequence[Row], size: int, shots: int | None, rng: np.random.Gener
     if sum(len(queue[:shots]) for queue in waiting.values()) > MAX_TRAINING_PHOTOS:
         raise SlrqError(f"more than {MAX_TRAINING_PHOTOS:,} labelled photos; use --shots")
 
-    reader, taken = _Reader(size), list[Row]()
+    reader, taken = Reader(size), list[Row]()
     while True:
         have, batch = Counter(row.label for row in taken), list[Row]()
         for name, queue in waiting.items():
@@ -59,7 +62,9 @@ def draw(rows: Sequence[Row], size: int, shots: int | None, rng: np.random.Gener
     pixels, sketches = reader.finished()
 
     classes = _fit_classes([row.label for row in taken], expected=list(waiting))
-    if short := [f"{name} ({have[name]})" for name in classes if shots and have[name] < shots]:
+    if short := [
+        f"{name} ({have[name]})" for name in classes if shots and have[name] < shots and not quiet
+    ]:
         log.warning("Fewer than %d photos of %s", shots, listed(short))
     kept = [k for k, row in enumerate(taken) if row.label in classes]
     if len(kept) < len(taken):
@@ -87,7 +92,7 @@ def unlabelled_pixels(folder: PathName, sample: Sample, rng: np.random.Generator
     if len(paths) > MAX_UNLABELLED_PHOTOS:
         log.info("Drawing %s of the unlabelled photos", f"{MAX_UNLABELLED_PHOTOS:,}")
         paths = [paths[k] for k in rng.permutation(len(paths))[:MAX_UNLABELLED_PHOTOS]]
-    reader = _Reader(sample.pixels.shape[1])
+    reader = Reader(sample.pixels.shape[1])
     if not reader.read(paths):
         raise SlrqError(f"{os.fspath(folder)}: no readable photos to use as unlabelled ones")
     pixels, sketches = reader.finished()
@@ -97,41 +102,6 @@ def unlabelled_pixels(folder: PathName, sample: Sample, rng: np.random.Generator
     for k in sorted(set(range(len(pixels))) - copies):
         store.add(pixels[k])
     return store.finished()
-
-
-class _Reader:
-    def __init__(self, size: int) -> None:
-        self._store, self._decode = PixelStore(size), partial(_decoded, size=size)
-        self._sketches: list[np.ndarray] = []
-        self.digests: list[bytes] = []
-
-    def read(self, paths: list[str]) -> list[int]:
-        """Store the readable photos, name the others, and return the positions of the former."""
-        good, bad = [], []
-        for k, found in enumerate(
-            progress(map_in_order(self._decode, paths), len(paths), "Reading")
-        ):
-            if isinstance(found, str):
-                bad.append(f"{paths[k]} ({found})")
-            else:
-                good.append(k)
-                self._store.add(found[0])
-                self._sketches.append(found[1])
-                self.digests.append(found[2])
-        if bad:
-            log.warning("Could not read %s: %s", count(len(bad), "photo"), listed(bad))
-        return good
-
-    def finished(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._store.finished(), np.array(self._sketches)
-
-
-def _decoded(path: str, size: int) -> tuple[np.ndarray, np.ndarray, bytes] | str:
-    try:
-        pixels = decode(path, size)
-    except BadPhoto as bad:
-        return str(bad)
-    return pixels, sketch(pixels), hashlib.sha256(pixels.tobytes()).digest()
 
 
 def _fit_classes(labels: list[str], expected: Sequence[str] = ()) -> list[str]:

@@ -8,7 +8,10 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, LinearSVC
 
+from slrq.head.classifier import most_support_vectors
 from slrq.head.svm import Svm
+from slrq.quantum.circuit import Circuit
+from slrq_train.recipe import SvmSettings
 
 Gram = Callable[..., np.ndarray]  # (x) or (x, y), in angles, to kernel values
 
@@ -47,6 +50,22 @@ def fit_svm(angles: np.ndarray, gram: np.ndarray, y: np.ndarray, c: float, pairw
     dual, intercept = fit_dual(gram, y, c, pairwise)
     used = dual.any(axis=1)
     return Svm(angles[used], dual[used], intercept, pairwise)
+
+
+def fit_capped(
+    angles: np.ndarray,
+    y: np.ndarray,
+    c: float,
+    kernel: Gram,
+    circuit: Circuit,
+    settings: SvmSettings,
+) -> Svm:
+    """Past the cap on rows, use landmarks if the settings allow, and else a sample of the rows."""
+    most = min(settings.max_rows, most_support_vectors(circuit))
+    if len(y) > most and settings.landmarks and not settings.pairwise:
+        return fit_with_landmarks(angles, y, c, kernel, min(settings.landmarks, most))
+    rows = balanced_rows(y, most)
+    return fit_svm(angles[rows], kernel(angles[rows]), y[rows], c, settings.pairwise)
 
 
 def fit_with_landmarks(

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 from slrq.backbone import Features
 from slrq_train.data.sample import Sample
-from slrq_train.fit.head import Split
+from slrq_train.fit.fold import Split
 from slrq_train.fit.svm import balanced_weights
 from slrq_train.network.adapt import Lesson, Run, adapt
 from slrq_train.network.embed import embed, over_batches

@@ -1,7 +1,7 @@
 """A timm backbone as a list of feature maps, one a stage."""
 
 import torch
-from timm.models import EfficientNet, group_modules, group_parameters
+from timm.models import EfficientNet, group_parameters
 from torch import nn
 
 from slrq.errors import SlrqError
@@ -61,13 +61,11 @@ class AnyTrunk(nn.Module):
     def freeze(self, stages: int) -> list[nn.Module]:
         if not stages:
             return []
-        matcher = self.net.group_matcher(coarse=True)
-        weights = group_parameters(self.net, matcher, output_values=True)
-        modules = group_modules(self.net, matcher, output_values=True)
-        for layer in range(stages + 1):  # the stem is layer 0
-            for weight in weights.get(layer, ()):
-                weight.requires_grad_(False)
-        return [module for layer in range(stages + 1) for module in modules.get(layer, ())]
+        layers = group_parameters(self.net, self.net.group_matcher(coarse=True))
+        names = [name for layer in range(stages + 1) for name in layers.get(layer, ())]  # 0: stem
+        for name in names:
+            self.net.get_parameter(name).requires_grad_(False)
+        return [self.net.get_submodule(name.rpartition(".")[0]) for name in names if "." in name]
 
 
 def trunk_of(net: nn.Module, settings: BackboneSettings) -> EfficientNetTrunk | AnyTrunk:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from qiskit import QuantumCircuit, qasm3
-from qiskit.circuit import ParameterVector, library
+from qiskit.circuit import Parameter, ParameterVector, library
 
 from slrq.quantum.circuit import Circuit
 
@@ -36,5 +36,6 @@ def qiskit_circuit(circuit: Circuit, theta: np.ndarray | None = None) -> Quantum
 
 
 def openqasm(circuit: Circuit, theta: np.ndarray) -> str:
-    """The aligned circuit, with one `input` for each angle."""
-    return str(qasm3.dumps(qiskit_circuit(circuit, theta)))
+    """The aligned circuit, with one `input` for each angle: x0, x1 and so on."""
+    inputs = [Parameter(f"x{k}") for k in range(circuit.qubits)]
+    return str(qasm3.dumps(qiskit_circuit(circuit, theta).assign_parameters(inputs)))

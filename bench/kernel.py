@@ -1,0 +1,73 @@
+"""Time the kernel and its alignment beside the peers, in one run, and check that they agree."""
+
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+
+import click
+import numpy as np
+from kernel_peers import PEERS, Gram
+
+from slrq import Circuit, kernel_matrix
+from slrq.messages import columns
+from slrq_train.fit.alignment import align
+from slrq_train.recipe import load_recipe
+
+QUBITS, SAMPLES, STEPS = 11, 120, 30
+
+
+def seconds(work: Callable[[], object], budget: float = 1.0) -> float:
+    """The median of as many runs as fit in the budget."""
+    times: list[float] = []
+    while sum(times) < budget:
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return float(np.median(times))
+
+
+def alignment_seconds(gram: Gram, circuit: Circuit, x: np.ndarray, steps: int) -> float:
+    """The paper's SPSA and loss around `gram`. Fewer steps are scaled up by their loss calls."""
+    settings = load_recipe("paper").changed(alignment={"steps": steps}).alignment
+    sets = [(x, np.arange(len(x)) % 12)]
+    work = partial(align, circuit, sets, settings, kernel=lambda _, x, theta: gram(x, theta))
+    return seconds(work) * (3 * STEPS + 1) / (3 * steps + 1)
+
+
+@click.command(help=__doc__)
+@click.option("--peer-steps", default=STEPS, help="SPSA steps to run in each peer.")
+def main(peer_steps: int) -> None:
+    warnings.simplefilter("ignore")
+    rng = np.random.default_rng(0)
+    x, theta = rng.random((SAMPLES, QUBITS)), rng.normal(size=2 * QUBITS)
+    for reps in (1, 2):
+        circuit = Circuit(QUBITS, reps=reps)
+
+        def ours(x: np.ndarray, theta: np.ndarray, circuit: Circuit = circuit) -> np.ndarray:
+            return kernel_matrix(circuit, x, theta=theta)
+
+        expected = ours(x, theta)
+        base = seconds(partial(ours, x, theta)), alignment_seconds(ours, circuit, x, STEPS)
+        rows = [["slrq", 1000 * base[0], 1, base[1], 1, ""]]
+        for make in PEERS:
+            gram = make(QUBITS, reps)
+            gap = np.abs(gram(x, theta) - expected).max()
+            one, whole = (
+                seconds(partial(gram, x, theta)),
+                alignment_seconds(gram, circuit, x, peer_steps),
+            )
+            ratios = round(one / base[0]), round(whole / base[1])
+            rows.append([make.__name__, 1000 * one, ratios[0], whole, ratios[1], f"{gap:.0e}"])
+        header = [f"reps = {reps}", "Gram, ms", "x slrq", "Alignment, s", "x slrq", "Largest gap"]
+        print(columns([header, *rows]), end="\n\n", flush=True)
+
+    many = rng.random((2000, QUBITS))
+    states = np.exp(1j * rng.random((2000, 2**QUBITS))).astype(np.complex64)
+    bare = seconds(partial(np.matmul, states.conj(), states.T))
+    whole = seconds(partial(kernel_matrix, Circuit(QUBITS), many, theta=theta))
+    print(f"2,000 samples: {whole:.3f} s, {whole / bare:.2f} x the bare complex64 product")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""Choosing what the review page shows, and in what order."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from slrq.cores import map_in_order
+from slrq.errors import SlrqError
+from slrq.files import check_writable
+from slrq.labels.names import is_healthy
+from slrq.messages import count, legible, listed, log, progress
+from slrq.model import Asked, Model
+from slrq.pages import picture_uri, thumbnail, write_page
+from slrq.photos.capture import capture
+from slrq.photos.decode import BadPhoto
+from slrq.spreadsheet import FORMULA
+from slrq_infer.results import DECIMALS, Record
+
+MOST_PICTURED = 500
+
+_SIDE = 288
+_MOST_CANDIDATES = 5
+_ORDER = ("uncertain", "unfamiliar", "unreadable", "")
+
+
+class Entry(NamedTuple):
+    """The little that the page keeps of a results row."""
+
+    path: str
+    flag: str  # one of _ORDER
+    candidates: list[tuple[int, int]]  # class and percentage, the diagnosis first
+    more: int  # candidates that are not shown
+    note: str
+
+    @classmethod
+    def of(cls, row: Record, model: Model) -> "Entry":
+        if row["model"] != model.fingerprint:
+            raise SlrqError(f"these are results of model {row['model']}, not {model.fingerprint}")
+        chances = row["probabilities"]
+        names = row["candidates"] if chances else ()
+        shown = [
+            (model.classes.index(n), round(100 * round(chances[n], DECIMALS)))
+            for n in names[:_MOST_CANDIDATES]
+        ]
+        flag = row["review"] if row["status"] == "ok" else "unreadable"
+        if flag not in _ORDER or (flag in ("", "uncertain") and not shown):
+            raise ValueError("its review, candidates or probabilities have been changed")
+        return cls(row["path"], flag, shown, len(names) - len(shown), row["note"])
+
+
+def check_replaceable(out: Path, model: Model, overwrite: bool) -> None:
+    """The same model's page may be made again: the reader's labels are not stored in it."""
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise SlrqError(f"{out}: a page's name must end in .html")
+    ours = out.is_file() and f"Model {model.fingerprint}.".encode() in out.read_bytes()
+    check_writable(out, overwrite or ours)
+
+
+def write_review(out: Path, model: Model, entries: Sequence[Entry], gps: bool = False) -> None:
+    paths = _to_picture(entries)
+    made = progress(map_in_order(partial(_picture, model), paths), len(paths), "Picturing")
+    pictures = {path: picture for path, picture in zip(paths, made, strict=True) if picture}
+    if lost := [path for path in paths if path not in pictures]:
+        log.warning(
+            "No picture for %s, which cannot be read from this working folder: %s",
+            *(count(len(lost), "photo"), listed(lost)),
+        )
+
+    def position(entry: Entry) -> tuple[bool, bool, int, int]:
+        sureness = entry.candidates[0][1] if entry.candidates else 0
+        return not entry.flag, entry.path not in pictures, _ORDER.index(entry.flag), sureness
+
+    rows = [
+        [legible(e.path).replace(os.sep, "/"), *e[1:], pictures.get(e.path), gps and _place(e)]
+        for e in sorted(entries, key=position)
+    ]
+    # Browsers give all local pages one store, and two surveys may both have a `plot1/1.jpg`.
+    survey = hashlib.sha256(os.fsencode(os.getcwd()) + model.fingerprint.encode()).hexdigest()[:12]
+    data = {"classes": model.classes, "rows": rows, "survey": survey, "formula": FORMULA.pattern}
+    template = Path(__file__).with_name("review.html")
+    write_page(out, template, data=data, model=model, pictured=len(pictures))
+    log.info("The review page is %s", out)
+
+
+def _to_picture(entries: Sequence[Entry]) -> list[str]:
+    """Mostly the photos that need review, the least sure first, and a few of every diagnosis."""
+    uncertain = sorted(
+        (e for e in entries if e.flag == "uncertain"), key=lambda e: e.candidates[0][1]
+    )
+    by_class = defaultdict(list)
+    for entry in entries:
+        if not entry.flag:
+            by_class[entry.candidates[0][0]].append(entry)
+    sure = filter(None, chain.from_iterable(zip_longest(*by_class.values())))
+    unfamiliar = (entry for entry in entries if entry.flag == "unfamiliar")
+    turns = zip_longest(*[iter(uncertain)] * 3, unfamiliar, sure)
+    return [e.path for e in islice(filter(None, chain.from_iterable(turns)), MOST_PICTURED)]
+
+
+def _picture(model: Model, path: str) -> list[str] | None:
+    """The thumbnail, and a veil that dims the places with no evidence for the diagnosis."""
+    try:
+        small = thumbnail(path, _SIDE)
+    except BadPhoto:
+        return None
+    found = model.diagnose_one(path, Asked(evidence=True))
+    if found.evidence is None or found.review == "unfamiliar" or is_healthy(found.label):
+        return [small]
+    evidence = found.evidence - found.evidence.min()
+    dimming = 185 * (1 - evidence / max(float(evidence.max()), 1e-6)) ** 2
+    veil = np.dstack([np.zeros_like(dimming), dimming]).astype(np.uint8)
+    return [small, picture_uri(Image.fromarray(veil), "png")]
+
+
+def _place(entry: Entry) -> str:
+    _, north, east = capture(entry.path) if entry.flag != "unreadable" else ("", None, None)
+    return "" if north is None else f"{north}, {east}"

@@ -1,0 +1,56 @@
+"""The review page's entries, from a results file."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from slrq.errors import SlrqError
+from slrq.labels.sheet import read_sheets
+from slrq.model import Model
+from slrq.resultnames import is_jsonl
+from slrq.spreadsheet import unescaped
+from slrq_infer.results import FIRST_COLUMNS, Record
+from slrq_infer.review.page import Entry
+
+
+def read_entries(results: Path, model: Model) -> list[Entry]:
+    entries = []
+    for number, row in (_json_lines if is_jsonl(results) else _table)(results):
+        try:
+            entries.append(
+                Entry.of(json.loads(row) if isinstance(row, bytes) else _record(row), model)
+            )
+        except SlrqError as error:
+            raise SlrqError(f"{results}: {error}") from error
+        except (ValueError, LookupError, TypeError, OverflowError) as error:
+            raise SlrqError(f"{results}, row {number}: not a row of results ({error})") from error
+    if not entries:
+        raise SlrqError(f"{results}: holds no results")
+    return entries
+
+
+def _json_lines(results: Path) -> Iterator[tuple[int, bytes | dict[str, str]]]:
+    with results.open("rb") as lines:
+        yield from ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+
+
+def _table(results: Path) -> Iterator[tuple[int, bytes | dict[str, str]]]:
+    header: list[str] = []
+    for number, cells in next(read_sheets(results), []):
+        if header:
+            yield (
+                number,
+                dict(zip(header, map(unescaped, cells + [""] * len(header)), strict=False)),
+            )
+        elif set(FIRST_COLUMNS) <= set(cells):
+            header = cells
+    if not header:
+        raise SlrqError(f"{results}: lacks the columns {', '.join(FIRST_COLUMNS)}")
+
+
+def _record(cells: dict[str, str]) -> Record:
+    """A spreadsheet may have saved the numbers with decimal commas."""
+    chances = {k[2:]: float(v.replace(",", ".")) for k, v in cells.items() if k[:2] == "p_" and v}
+    if not all(0 <= chance <= 1 for chance in chances.values()):
+        raise ValueError("a probability is not between 0 and 1")
+    return cells | {"candidates": cells["candidates"].split("|"), "probabilities": chances}

@@ -1,0 +1,96 @@
+"""Kills, full disks, forbidden files and mutated inputs, met by real processes."""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from support import ROOT, SLRQ, cli, rows_of, shell
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process limits")
+
+
+def test_fifty_kills_at_random_moments_lose_and_repeat_no_row(model_file, field):
+    sources, chance = sorted(field.glob("*/*")), random.Random(0)
+    for k in range(1200):
+        os.link(sources[k % len(sources)], field / f"{k}.jpg")
+    cli("diagnose", model_file, field, "--out", "unbroken.csv")
+    command, journal = (
+        [*SLRQ, "diagnose", model_file, field, "--out", "r.csv"],
+        Path("r.csv.journal"),
+    )
+    step = Path("unbroken.csv.journal").stat().st_size // 50
+    journal.touch()
+    for kill in range(50):
+        process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        # Most kills fall among the rows, some during start-up, and the last around the ending.
+        while kill % 5 and process.poll() is None and journal.stat().st_size < (kill + 2) * step:
+            time.sleep(0.002)
+        time.sleep(chance.uniform(0, 0.01 if kill % 5 else 0.3))
+        process.kill()
+        process.wait()
+        assert not Path("r.csv").exists() or len(rows_of("r.csv")) == 1230
+    cli("diagnose", model_file, field, "--out", "r.csv")
+    assert Path("r.csv").read_bytes() == Path("unbroken.csv").read_bytes()
+    assert journal.read_text().count('"result"') == 1230
+    assert not list(Path().glob(".*partial"))
+
+
+def test_after_a_full_disk_the_same_command_resumes(model_file, field):
+    command = [*SLRQ, "diagnose", model_file, field, "--out", "r.csv"]
+    said = shell("prlimit", "--fsize=8000", *command, status=1).stderr
+    assert "r.csv.journal" in said
+    assert "the same command resumes" in said
+    assert "kept from an earlier run" in shell(*command).stderr
+    cli("diagnose", model_file, field, "--out", "unbroken.csv")
+    assert Path("r.csv").read_bytes() == Path("unbroken.csv").read_bytes()
+
+
+def test_forbidden_files_get_a_row_and_are_tried_again(model_file, field):
+    no_override = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    command = [*no_override, *SLRQ, "diagnose", model_file, field, "--out", "r.csv"]
+    forbidden = [min((field / "healthy").iterdir()), field / "scab"]
+    for path in forbidden:
+        path.chmod(0)
+    assert "Could not look inside field/scab" in shell(*command).stderr
+    assert rows_of("r.csv")[0]["note"] == "Permission denied"
+    for path in forbidden:
+        path.chmod(0o700)
+    shell(*command)
+    assert [row["status"] for row in rows_of("r.csv")] == ["ok"] * 30
+
+
+def test_diagnosis_opens_no_socket_and_writes_only_its_results(model_file, field):
+    watcher = """
+import os, sys
+def hook(event, args):
+    writes = event == "open" and isinstance(args[0], str) and args[2] & (os.O_WRONLY | os.O_RDWR)
+    if event.startswith("socket.") or writes:
+        print(args[0] if writes else event)
+sys.addaudithook(hook)
+from slrq.cli import main
+main()
+"""
+    Path("home").mkdir()
+    env = os.environ | {"HOME": os.path.abspath("home"), "XDG_CACHE_HOME": os.path.abspath("home")}
+    seen = shell(
+        sys.executable, "-Bc", watcher, "diagnose", model_file, field, "--out", "r.csv", env=env
+    )
+    assert seen.stdout
+    assert all("r.csv" in line for line in seen.stdout.splitlines())
+    assert not list(Path("home").iterdir())
+
+
+@pytest.mark.parametrize("target", ["model", "table", "workbook"])
+def test_mutated_inputs_give_a_result_or_a_clear_error_under_caps(target, tiny_model_file, field):
+    shutil.copy(tiny_model_file, "m.slrq")
+    capped = ("prlimit", f"--as={3 * 2**30}", "--cpu=120")
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    said = shell(*capped, sys.executable, ROOT / "tests/mutate.py", target, env=env, timeout=200)
+    accepted, refused = map(int, said.stdout.split())
+    assert accepted + refused == 200
+    assert refused > 5

@@ -1,0 +1,165 @@
+"""The same kernels through Qiskit: Aer's statevectors, or any Sampler V2.
+
+Each class is called like `slrq.kernel_matrix`.
+"""
+
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterVector
+from qiskit.transpiler import generate_preset_pass_manager
+
+from slrq.errors import SlrqError
+from slrq.messages import count, log
+from slrq.quantum import statevector
+from slrq.quantum.circuit import MAX_STATE_QUBITS, Circuit
+from slrq_train.quantum.circuits import qiskit_circuit
+
+Values = dict[str, np.ndarray]  # by parameter vector: (runs, length)
+
+_AMPLITUDES_A_JOB = 2**24
+
+
+def circuits_needed(circuit: Circuit, rows: int, columns: int | None = None) -> int:
+    """For a sampler, and a Gram matrix unless `columns` is given."""
+    if circuit.kernel == "projected":
+        return 3 * (rows + (columns or 0))
+    return rows * (rows - 1) // 2 if columns is None else rows * columns
+
+
+def nearest_psd(gram: np.ndarray) -> np.ndarray:
+    """Drop the negative eigenvalues that noise brings, and restore the unit diagonal."""
+    values, vectors = np.linalg.eigh(gram)
+    repaired = (vectors * values.clip(0)) @ vectors.T
+    lengths = np.sqrt(np.diag(repaired))
+    return repaired / lengths / lengths[:, None]
+
+
+class AerStatevectorKernel:
+    """One statevector a sample, in single precision, on Aer's `CPU` or `GPU` device."""
+
+    def __init__(self, device: str = "CPU") -> None:
+        from qiskit_aer import AerSimulator
+
+        self._simulator = AerSimulator(method="statevector", device=device, precision="single")
+
+    def __call__(
+        self, circuit: Circuit, x: np.ndarray, y: np.ndarray | None = None, theta: Any = None
+    ) -> np.ndarray:
+        if circuit.qubits > MAX_STATE_QUBITS:
+            raise SlrqError(f"Aer's statevectors are limited to {MAX_STATE_QUBITS} qubits here")
+        prepared = qiskit_circuit(circuit, _theta(circuit, theta))
+        prepared.save_statevector()
+        a = self._states(prepared, x)
+        b = a if y is None else self._states(prepared, y)
+        if circuit.kernel == "fidelity":
+            return statevector.fidelity(a, b)
+        vectors = (statevector.bloch_vectors(states, circuit.qubits) for states in (a, b))
+        return statevector.projected(next(vectors), next(vectors), circuit.gamma)
+
+    def _states(self, prepared: QuantumCircuit, z: np.ndarray) -> statevector.States:
+        states, step = [], _AMPLITUDES_A_JOB >> prepared.num_qubits
+        for start in range(0, len(z), step):
+            part = np.asarray(z[start : start + step], float)
+            binds = dict(zip(prepared.parameters, part.T.tolist(), strict=True))
+            result = self._simulator.run(prepared, parameter_binds=[binds], shots=1).result()
+            states += [result.get_statevector(k).data for k in range(len(part))]
+        return np.real(states).astype(np.float32), np.imag(states).astype(np.float32)
+
+
+class SamplerKernel:
+    """Kernel values estimated from `shots` measurements on a Sampler V2.
+
+    A circuit is transpiled for `backend` once, with θ and the angles left as parameters, and
+    `batch` bindings of it go in each job. No more than `max_circuits` are ever sent.
+    """
+
+    def __init__(
+        self,
+        sampler: Any,
+        backend: Any = None,
+        shots: int = 1024,
+        batch: int = 2000,
+        max_circuits: int = 1_000_000,
+    ) -> None:
+        self.sampler, self.backend, self.shots = sampler, backend, shots
+        self.batch, self.max_circuits = batch, max_circuits
+        self.sent = self._announced = 0
+        self._transpiled: dict[Circuit, list[QuantumCircuit]] = {}
+
+    def announce(self, circuits: int) -> None:
+        """State the size of the work to come, or refuse it."""
+        if self.sent + circuits > self.max_circuits:
+            raise SlrqError(
+                f"this needs {count(circuits, 'circuit')}, and max_circuits allows "
+                f"{self.max_circuits - self.sent:,}; none of them was sent"
+            )
+        log.warning("Sending %s of %s each", count(circuits, "circuit"), count(self.shots, "shot"))
+        self._announced = self.sent + circuits
+
+    def __call__(
+        self, circuit: Circuit, x: np.ndarray, y: np.ndarray | None = None, theta: Any = None
+    ) -> np.ndarray:
+        x, theta = np.asarray(x, float), _theta(circuit, theta)
+        other = x if y is None else np.asarray(y, float)
+        if circuit not in self._transpiled:
+            self._transpiled[circuit] = self._transpile(circuit)
+        needed = circuits_needed(circuit, len(x), None if y is None else len(other))
+        if self.sent + needed > self._announced:
+            self.announce(needed)
+        if circuit.kernel == "projected":
+            a = self._bloch_vectors(circuit, x, theta)
+            b = a if y is None else self._bloch_vectors(circuit, other, theta)
+            return statevector.projected(a, b, circuit.gamma)
+
+        matrix = np.zeros((len(x), len(other)))
+        rows, columns = np.triu_indices(len(x), 1) if y is None else np.nonzero(matrix == 0)
+        for start in range(0, len(rows), self.batch):
+            i, j = rows[start : start + self.batch], columns[start : start + self.batch]
+            bits = self._run(self._transpiled[circuit][0], {"x": x[i], "y": other[j]}, theta)
+            matrix[i, j] = (bits.bitcount() == 0).mean(axis=-1)
+        return nearest_psd(matrix + matrix.T + np.eye(len(x))) if y is None else matrix
+
+    def _bloch_vectors(self, circuit: Circuit, z: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        def means(basis: QuantumCircuit, start: int) -> np.ndarray:
+            bits = self._run(basis, {"x": z[start : start + self.batch]}, theta)
+            return 1 - 2 * bits.to_bool_array().mean(axis=-2)
+
+        starts = range(0, len(z), self.batch)
+        return np.hstack(
+            [np.vstack([means(b, k) for k in starts]) for b in self._transpiled[circuit]]
+        )
+
+    def _run(self, isa: QuantumCircuit, values: Values, theta: np.ndarray) -> Any:
+        runs = len(values["x"])
+        values = values | {"θ": np.broadcast_to(theta, (runs, len(theta)))}
+        table = np.array([values[p.vector.name][:, p.index] for p in isa.parameters]).T
+        self.sent += runs
+        return self.sampler.run([(isa, table)], shots=self.shots).result()[0].data.meas
+
+    def _transpile(self, circuit: Circuit) -> list[QuantumCircuit]:
+        """One circuit that prepares a state and undoes another's, or one for each of X, Y and Z."""
+        if self.backend and circuit.qubits > self.backend.num_qubits:
+            raise SlrqError(f"{self.backend.name} has too few qubits for {circuit.qubits}")
+        prepared, wires = qiskit_circuit(circuit), range(circuit.qubits)
+        if circuit.kernel == "fidelity":
+            x = [p for p in prepared.parameters if p.vector.name == "x"]
+            second = prepared.assign_parameters(
+                dict(zip(x, ParameterVector("y", len(x)), strict=True))
+            )
+            measured = [prepared.compose(second.inverse())]
+        else:
+            measured = [prepared.copy() for _ in "XYZ"]
+            measured[1].sdg(wires)
+            for turned in measured[:2]:
+                turned.h(wires)
+        for each in measured:
+            each.measure_all()
+        if not self.backend:
+            return measured
+        return list(generate_preset_pass_manager(2, self.backend, seed_transpiler=0).run(measured))
+
+
+def _theta(circuit: Circuit, theta: Any) -> np.ndarray:
+    return np.zeros(circuit.parameters) if theta is None else np.asarray(theta, float)

@@ -1,0 +1,46 @@
+"""slrq's kernel and loss in the shapes that Qiskit Machine Learning expects."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from qiskit_machine_learning.kernels import TrainableKernel
+from qiskit_machine_learning.utils.loss_functions import KernelLoss
+
+from slrq.quantum.circuit import Circuit
+from slrq.quantum.kernel import kernel_matrix
+from slrq_train.fit.objectives import svc_loss
+from slrq_train.quantum.circuits import qiskit_circuit
+
+
+class FastKernel(TrainableKernel):
+    """For `QSVC` and `QuantumKernelTrainer`. θ is 0 until it is assigned."""
+
+    def __init__(self, circuit: Circuit, theta: Sequence[float] | None = None) -> None:
+        feature_map = qiskit_circuit(circuit)
+        weights = [p for p in feature_map.parameters if p.vector.name == "θ"]
+        super().__init__(feature_map=feature_map, training_parameters=weights)
+        self.circuit, self._num_features = circuit, circuit.qubits
+        self.assign_training_parameters(np.zeros(len(weights)) if theta is None else theta)
+
+    def evaluate(self, x_vec: np.ndarray, y_vec: np.ndarray | None = None) -> np.ndarray:
+        other = None if y_vec is None or y_vec is x_vec else np.atleast_2d(y_vec)
+        matrix = kernel_matrix(self.circuit, np.atleast_2d(x_vec), other, self.parameter_values)
+        return np.asarray(matrix, np.float64)
+
+
+class MulticlassSvcLoss(KernelLoss):
+    """The SVC loss over every pair of classes. Qiskit's own reads one row of coefficients."""
+
+    def __init__(self, c: float = 1.0) -> None:
+        self.c = c
+
+    def evaluate(
+        self,
+        parameter_values: Sequence[float],
+        quantum_kernel: Any,
+        data: np.ndarray,
+        labels: np.ndarray,
+    ) -> float:
+        quantum_kernel.assign_training_parameters(parameter_values)
+        return float(svc_loss(quantum_kernel.evaluate(data), np.asarray(labels), self.c))

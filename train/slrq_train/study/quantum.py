@@ -1,0 +1,157 @@
+"""One draw's quantum experiments: the paper's, then controls and variations on them."""
+
+import time
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from sklearn.svm import SVC
+
+from slrq import metrics
+from slrq.quantum.circuit import Circuit
+from slrq.quantum.kernel import kernel_matrix
+from slrq_train.fit.fold import Split
+from slrq_train.fit.head import FittedHead, fit_head
+from slrq_train.quantum.backends import nearest_psd
+from slrq_train.quantum.choice import scores_on
+from slrq_train.quantum.exact import KernelFunction
+from slrq_train.recipe import Recipe
+from slrq_train.study.data import Findings, StudyData
+
+_WIDTHS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.14)
+_SHOTS = (16, 128, 1024, 8192)
+_GATE_ERRORS = (0.0, 0.001, 0.01)
+_UNALIGNED = {"alignment": {"steps": 0}}
+_TUNED = {"angles": {"interval": "tuned"}}
+_CONTROLS: dict[str, dict[str, Any]] = {
+    "Ansatz after the data": {"circuit": {"placement": "after"}},
+    "No alignment": _UNALIGNED,
+    "No entanglement": {"circuit": {"feature_map": "z"}},
+    "Tuned interval": _TUNED,
+    "Tuned interval, no alignment": _TUNED | _UNALIGNED,
+}
+_VARIATIONS: dict[str, dict[str, Any]] = {
+    "As the recipe says": {},
+    "Z map": {"circuit": {"feature_map": "z"}},
+    "Linear entanglement": {"circuit": {"entanglement": "linear"}},
+    "Circular entanglement": {"circuit": {"entanglement": "circular"}},
+    "Two repetitions": {"circuit": {"reps": 2}},
+    "EfficientSU2": {"circuit": {"ansatz": "efficient_su2"}},
+    "Projected kernel": {"circuit": {"kernel": "projected"}},
+    "Centred alignment, SPSA": {"alignment": {"objective": "centred", "optimiser": "spsa"}},
+    "Centred alignment, gradients": {
+        "alignment": {"objective": "centred", "optimiser": "gradient"}
+    },
+    "SVC loss, gradients": {"alignment": {"objective": "svc", "optimiser": "gradient"}},
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Training and validation photos, on which heads are fitted under changes to one recipe."""
+
+    data: StudyData
+    split: Split
+    recipe: Recipe
+    seed: int
+
+    def fit(self, changes: dict[str, Any], kernel: KernelFunction | None = None) -> FittedHead:
+        even = np.ones(len(self.data.classes)) / len(self.data.classes)
+        recipe = self.recipe.changed(**changes)
+        return fit_head(*self.split[:2], [self.split], recipe, even, self.seed, kernel=kernel)
+
+    def predicted(self, head: FittedHead) -> np.ndarray:
+        return head.classifier.scores(self.data.test_x).argmax(axis=1)
+
+    def scored(self, changes: dict[str, Any]) -> dict[str, float]:
+        return self.data.scored(self.predicted(self.fit(changes)))
+
+    def tuned_rbf(self, head: FittedHead) -> dict[str, float]:
+        """On the head's latents, with C and the width chosen as the head's own settings are."""
+        slr, (x, y, held_x, held_y) = head.classifier.slr, self.split
+        scale = 1 / slr(x).var(axis=0).sum()
+        grid = product(self.recipe.svm.c, (0.1, 0.3, 1.0, 3.0))
+        fits = [SVC(C=c, gamma=scale * width).fit(slr(x), y) for c, width in grid]
+        best = max(fits, key=lambda fit: metrics.scores(held_y, fit.predict(slr(held_x))).macro_f1)
+        return self.data.scored(best.predict(slr(self.data.test_x)))
+
+
+def alignment(trial: Trial, found: Findings) -> None:
+    for name, top in (("[0, π]", np.pi), ("[0, 1]", 1.0)):
+        started = time.perf_counter()
+        head = trial.fit({"angles": {"interval": [0, top]}})
+        seconds, predicted = time.perf_counter() - started, trial.predicted(head)
+        held = metrics.confusion(
+            trial.split.held_y, head.held_scores.argmax(1), len(trial.data.classes)
+        )
+        validation = {
+            "Validation accuracy": float(np.trace(held) / held.sum()),
+            "Validation macro-F1": metrics.macro_f1(held),
+            "Validation weighted F1": metrics.weighted_f1(held),
+        }
+        kernel = {
+            "Alignment before": head.alignment.before,
+            "Alignment after": head.alignment.after,
+        }
+        found.add(
+            "qka", name, validation | trial.data.scored(predicted) | kernel | {"Seconds": seconds}
+        )
+        found.arrays[f"loss on {name}"] = np.array(head.losses)
+    classifier, order = head.classifier, np.argsort(trial.split.y, kind="stable")
+    for when, theta in (("before", None), ("after", classifier.theta)):
+        angles = classifier.angles(trial.split.x[order])
+        found.arrays[f"kernel {when}"] = kernel_matrix(classifier.circuit, angles, theta=theta)
+    found.arrays["predicted"] = predicted
+
+
+def controls(trial: Trial, found: Findings) -> None:
+    head = trial.fit({})
+    found.add("controls", "Ansatz first, aligned", trial.data.scored(trial.predicted(head)))
+    for name, changes in _CONTROLS.items():
+        found.add("controls", name, trial.scored(changes))
+    found.add("controls", "Tuned RBF SVM", trial.tuned_rbf(head))
+    for name, changes in _VARIATIONS.items():
+        found.add("variations", name, trial.scored(_TUNED | changes))
+
+
+def bandwidth(trial: Trial, found: Findings) -> None:
+    for width in _WIDTHS:
+        scores = trial.scored(_UNALIGNED | {"angles": {"interval": [0, width]}})
+        found.add(
+            "bandwidth", str(width), {k: scores[k] for k in ("Test accuracy", "Test macro-F1")}
+        )
+
+
+def noise(trial: Trial, found: Findings) -> None:
+    plain = _UNALIGNED | {"circuit": {"kernel": "fidelity"}, "angles": {"interval": [0, 0.1]}}
+    for shots, error in product(_SHOTS, _GATE_ERRORS):
+        kernel = sampled_kernel(shots, error, np.random.default_rng(trial.seed))
+        scores = scores_on(kernel, trial.fit(plain, kernel).classifier, trial.data.test_x)
+        accuracy = trial.data.scored(scores.argmax(axis=1))["Test accuracy"]
+        found.add("shots", str(shots), {f"CX error {error:.1%}": accuracy})
+
+
+def photos_a_class(trial: Trial, photos: int, found: Findings) -> None:
+    head = trial.fit(_TUNED | _UNALIGNED)
+    by_head = {
+        "Quantum, tuned interval": trial.data.scored(trial.predicted(head)),
+        "Quantum on [0, 1]": trial.scored(_UNALIGNED | {"angles": {"interval": [0, 1]}}),
+        "Tuned RBF SVM": trial.tuned_rbf(head),
+    }
+    found.add("photos-a-class", str(photos), {k: v["Test accuracy"] for k, v in by_head.items()})
+
+
+def sampled_kernel(shots: int, error: float, rng: np.random.Generator) -> KernelFunction:
+    """A binomial draw from the exact value, after each CX of the feature map has had a chance of
+    `error` to scramble the whole state. Simulating every circuit would take hours a draw."""
+
+    def kernel(circuit: Circuit, x: np.ndarray, y: Any = None, theta: Any = None) -> np.ndarray:
+        survives = (1 - error) ** (4 * len(circuit.pairs) * circuit.reps)
+        exact = kernel_matrix(circuit, x, y, theta).clip(0, 1)
+        seen = rng.binomial(shots, survives * exact + (1 - survives) * 0.5**circuit.qubits) / shots
+        if y is not None:
+            return seen
+        return nearest_psd(np.triu(seen, 1) + np.triu(seen, 1).T + np.eye(len(x)))
+
+    return kernel
