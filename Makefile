@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint test-install test-cluster image train-image infer-image cluster-trial pins
+.PHONY: demo test lint test-install test-docs test-cluster bench-setup image train-image infer-image cluster-trial pins
 
 demo: $(VENV)/.train
 	$(BIN)/python -m slrq_train.synthetic demo
@@ -20,11 +20,10 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-install: $(VENV)/.dev
-	$(BIN)/pytest -m install
+test-install test-docs test-cluster: test-%: $(VENV)/.dev
+	$(BIN)/pytest -m $*
 
-test-cluster: $(VENV)/.dev
-	$(BIN)/pytest -m cluster
+bench-setup: $(VENV)/.bench
 
 image: train-image infer-image
 

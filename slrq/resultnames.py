@@ -12,4 +12,5 @@ def is_jsonl(path: Path) -> bool:
 
 
 def journal_path(results: Path) -> Path:
+    results = results.resolve() if results.is_symlink() else results
     return results.with_name(results.name + ".journal")

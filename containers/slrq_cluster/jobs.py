@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -67,9 +68,12 @@ class FanOut:
     jobs: list[Job]
     plan_file: Path
     plan: str
+    afresh: bool
 
     def record(self) -> None:
         """A shard counts as done once its results are newer than the plan that it ran under."""
+        if self.afresh and self.plan_file.exists():
+            shutil.rmtree(self.plan_file.parent)
         self.plan_file.parent.mkdir(parents=True, exist_ok=True)
         if not self.plan_file.exists() or self.plan_file.read_text() != self.plan:
             self.plan_file.write_text(self.plan)
@@ -97,7 +101,7 @@ def diagnosis_jobs(
     folder = job_folder(out) / listing_digest(run)[:12]
     parts = [folder / f"{k}.csv" for k in range(shards)]
     plan_file, plan = folder / "plan", listing_digest(f"{photo} {stamp(photo)}" for photo in photos)
-    current = plan_file.exists() and plan_file.read_text() == plan
+    current = not overwrite and plan_file.exists() and plan_file.read_text() == plan
     due = [
         str(k)
         for k, part in enumerate(parts)
@@ -119,7 +123,7 @@ def diagnosis_jobs(
     merging = ["merge", f"--out={out}", *["--overwrite"] * overwrite, "--", *map(str, parts)]
     one_core = msgspec.structs.replace(profile.diagnose, cpus=1)
     merge = replace(fan, name="merge", resources=one_core, arguments=merging, paths=[out], array="")
-    return FanOut([fan, merge] if due else [merge], plan_file, plan)
+    return FanOut([fan, merge] if due else [merge], plan_file, plan, overwrite)
 
 
 def _is_newer(path: Path, than: Path) -> bool:

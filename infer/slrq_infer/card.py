@@ -17,7 +17,7 @@ _LIMITS = """\
 def model_card(model: Model) -> str:
     training = model.manifest.training
     header, *rows = summary.class_rows(model)
-    table = [header, ["---"] * len(header), *([_text(cell) for cell in row] for row in rows)]
+    table = [list(map(_text, row)) for row in (header, ["---"] * len(header), *rows)]
     statements = summary.statements(model) | {
         "Data fingerprint": training.fingerprint,
         "Libraries": ", ".join(map(" ".join, training.libraries.items())),
@@ -25,7 +25,7 @@ def model_card(model: Model) -> str:
     parts = [
         f"# slrq model {model.fingerprint}",
         "## Classes and data",
-        "\n".join(f"| {' | '.join(map(str, row))} |" for row in table),
+        "\n".join(f"| {' | '.join(row)} |" for row in table),
         "## Method and held-out scores",
         "\n".join(f"- **{name}:** {_text(words)}" for name, words in statements.items()),
         "## Limits",

@@ -87,7 +87,7 @@ def diagnose(
     )
     log.info("%s%s", tally, f". Results are in {out}" if out else "")
     if page:
-        write_review(page, model, entries)
+        write_review(page, model, entries, overwrite=overwrite)
 
 
 @click.command()
@@ -115,7 +115,7 @@ def report(model_file: Path, results: Path, out: Path, gps: bool, overwrite: boo
 
     model = load(model_file)
     check_replaceable(out, model, overwrite)
-    write_review(out, model, read_entries(results, model), gps)
+    write_review(out, model, read_entries(results, model), gps, overwrite)
 
 
 @click.command()

@@ -124,7 +124,7 @@ def _line(body: bytes) -> bytes:
 @contextmanager
 def writing(results: Path) -> Iterator[Journal]:
     """The journal of `results`, locked against other runs until this process ends."""
-    path = journal_path(results.resolve() if results.is_symlink() else results)
+    path = journal_path(results)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch()
     with path.open("r+b") as file:

@@ -1,6 +1,5 @@
 """Joining the shards of a run into the file that one run would have written."""
 
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -32,7 +31,7 @@ def merge(parts: Sequence[Path], out: Path, overwrite: bool = False) -> Tally:
                 "the photos changed between shards, or a journal is damaged. Run every shard "
                 "again; only what is missing is redone"
             )
-        roots = [os.path.commonpath(photos)] if len(set(map(os.path.isabs, photos))) == 1 else []
+        roots = sorted({Path(photo).absolute().anchor for photo in photos})  # the shards checked
         with claimed(out, header, photos, roots, overwrite) as journal:
             for photo in photos:
                 entry = owners[photo].entry(photo)

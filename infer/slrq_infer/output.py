@@ -8,7 +8,7 @@ from pathlib import Path
 
 from slrq.errors import SlrqError
 from slrq.files import check_writable, remove_leftovers, replacing
-from slrq.messages import log
+from slrq.messages import listed, log
 from slrq.resultnames import is_jsonl, journal_path
 from slrq_infer import journal as journals
 from slrq_infer.journal import Header, Journal
@@ -35,6 +35,8 @@ def claimed(
                 journal.written.add(_checksum(out))  # an interrupted overwrite can be resumed
             journal.restart(header)
         else:
+            if gone:
+                log.warning("Dropped the rows of deleted photos: %s", listed(sorted(gone)))
             for photo in sorted(gone):
                 journal.forget(photo)
         yield journal
@@ -58,13 +60,20 @@ def _refuse_a_loss(
         if journal.header.shard != header.shard:
             shard = "{}/{}".format(*journal.header.shard)
             raise SlrqError(f"{out}: holds the results of shard {shard}; {_WAY_OUT}")
-        inside = tuple(os.path.join(root, "") for root in roots)
-        # A photo deleted from a folder leaves its results; a folder that is left out does not.
-        others = [photo for photo in gone if not photo.startswith(inside) or os.path.exists(photo)]
+        inside = tuple(os.path.join(os.path.abspath(root), "") for root in roots)
+
+        def deleted(photo: str) -> bool:
+            """Not so if its whole folder is missing or closed, as when a card is not mounted."""
+            in_sight = os.access(os.path.dirname(photo) or ".", os.R_OK | os.X_OK)
+            return (
+                in_sight and os.path.abspath(photo).startswith(inside) and not os.path.exists(photo)
+            )
+
+        others = [photo for photo in gone if not deleted(photo)]
         if others or len(gone) == len(journal.offsets):
             raise SlrqError(
-                f"{out}: holds results for other photos, such as {min(others or gone)}; name "
-                f"those too, {_WAY_OUT}"
+                f"{out}: holds results for other photos, such as {min(others or gone)}; bring "
+                f"those in too, {_WAY_OUT}"
             )
     # A journal cut short may have lost the checksum. Then the finished file is compared instead.
     if journal.listing or not journal.offsets:

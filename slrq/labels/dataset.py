@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from slrq.errors import SlrqError
@@ -26,20 +26,26 @@ def labelled_photos(
     folders = {os.fspath(folder): _photos_in(os.fspath(folder)) for folder in data}
     locator = Locator(folders if tables else {})
     written = [read_table(table, partial(locator.find, table)) for table in map(Path, tables)]
-    in_tables = {os.path.abspath(row.photo): row for rows in written for row in rows}
-    table_symptoms = {s for row in in_tables.values() for s in symptoms_of(row.label)}
+    identity = _Identity()
+    inside = {identity(photo) for photos in folders.values() for photo in photos}
+    written = [_in_scope(rows, inside, identity) for rows in written]
+    listed_in_tables = {identity(row.photo) for rows in written for row in rows}
+    labelled = {identity(row.photo): row.label for rows in written for row in rows if row.label}
+    table_symptoms = {s for label in {*labelled.values(), *known} for s in symptoms_of(label)}
 
     by_folder = []
     for folder, photos in folders.items():
         rows = _folder_labels(folder, photos)
-        unlisted = [photo for photo in photos if os.path.abspath(photo) not in in_tables]
-        # A table that covers a few photos of class folders corrects them; else it is the source.
-        corrected = 2 * len(unlisted) > len(photos) and any(
-            symptoms_of(label) <= table_symptoms for label in {row.label for row in rows}
-        )
+        names = sorted({row.label for row in rows})
+        like_classes = any(symptoms_of(name) <= table_symptoms for name in names)
+        unlisted = [photo for photo in photos if identity(photo) not in listed_in_tables]
+        # A table that labels a few photos of class folders corrects them; else it is the source.
+        corrected = like_classes and 2 * sum(identity(p) in labelled for p in photos) < len(photos)
         if len(unlisted) == len(photos) or corrected:
             by_folder += rows
             unlisted = sorted(set(unlisted) - {row.photo for row in rows})
+            if tables and names and not like_classes:
+                log.warning("%s: its folders are taken as classes: %s", folder, listed(names))
         if unlisted and (rows or tables):
             reason = "no row in a table" if tables else "no class folder"
             log.warning(
@@ -54,7 +60,32 @@ def labelled_photos(
             f"{listed(list(folders))}: no labelled photos. Put photos in one folder a class, or "
             "give their labels in a table with --labels"
         )
-    return _merged(sources, known)
+    return _merged(sources, known, identity)
+
+
+class _Identity:
+    """One name for a photo, whichever links lead to its folder."""
+
+    def __init__(self) -> None:
+        self._real = cache(os.path.realpath)
+
+    def __call__(self, photo: str) -> str:
+        folder, name = os.path.split(photo)
+        return os.path.join(self._real(folder), name)
+
+
+def _in_scope(rows: list[Row], inside: set[str], identity: _Identity) -> list[Row]:
+    """A table may add photos from elsewhere. But one that labels the data itself, and more
+    besides, probably covers a test folder too, which must not be mixed in."""
+    own = [row for row in rows if identity(row.photo) in inside]
+    if len(own) == len(rows) or 2 * len(own) <= len(inside):
+        return rows
+    outside = [row.photo for row in rows if identity(row.photo) not in inside]
+    log.warning(
+        "Left out %s outside the folders given; give their folder too to use them: %s",
+        *(count(len(outside), "photo"), listed(outside)),
+    )
+    return own
 
 
 def _photos_in(folder: str) -> list[str]:
@@ -74,7 +105,7 @@ def _folder_labels(folder: str, photos: list[str]) -> list[Row]:
     return rows
 
 
-def _merged(sources: list[list[Row]], known: Sequence[str]) -> list[Row]:
+def _merged(sources: list[list[Row]], known: Sequence[str], identity: _Identity) -> list[Row]:
     """Later sources override earlier ones; a photo that one source labels twice is left out."""
     places = {row.label: row.place for rows in sources for row in rows}
     if len(places) > MAX_SPELLINGS:
@@ -88,7 +119,7 @@ def _merged(sources: list[list[Row]], known: Sequence[str]) -> list[Row]:
         own: dict[str, Row] = {}
         disputed = set()
         for row in rows:
-            key, row = os.path.abspath(row.photo), replace(row, label=names[row.label])
+            key, row = identity(row.photo), replace(row, label=names[row.label])
             if (first := own.setdefault(key, row)).label != row.label:
                 disputed.add(key)
                 log.warning(

@@ -28,13 +28,14 @@ class Locator:
     def find(self, table: Path, cell: str) -> str | None:
         name = unescaped(cell)
         for spelling in dict.fromkeys([name, name.replace("\\", "/")]):
-            for base in (str(table.parent), *self._folders):
+            # Results and the review page give paths from the working folder.
+            for base in (str(table.parent), *self._folders, *[""] * ("/" in spelling)):
                 if os.path.isfile(path := os.path.join(base, spelling)):
                     return os.path.normpath(path) if ".." not in spelling else path
-        matches = self._matches(name)
+        # A data frame saves the id 50 as 50.0.
+        matches = self._matches(name) or self._matches(re.sub(r"^(\d+)[.,]0+$", r"\1", name))
         if len(matches) > 1:
             raise SlrqError(f"{table}: {cell!r} could be any of {listed(matches)}; give more of it")
-        # Results and the review page give paths from the working folder.
         return matches[0] if matches else name if os.path.isfile(name) else None
 
     def _matches(self, name: str) -> list[str]:

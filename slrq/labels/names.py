@@ -13,7 +13,7 @@ MAX_LABEL_LENGTH = 200
 
 
 def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
 def symptoms_of(name: str) -> frozenset[str]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,9 +18,12 @@ _FILE_WORDS = (
     *("imagename", "imageid", "photo", "photoname", "photoid", "picture", "img", "id", "name"),
 )
 _LABEL_WORDS = ("label", "class", "classes", "diagnosis", "disease", "symptom", "category")
+_BOOKKEEPING = (
+    *("note", "comment", "remark", "date", "index", "split", "fold", "train", "istrain", "test"),
+    *("istest", "valid", "isvalid", "verified", "checked", "reviewed", "confirmed"),
+)
 _NO_LABEL = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "null"})
-_SET = frozenset({"1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y", "x"})
-_UNSET = frozenset({"0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n"})
+_MARKS = {"true": 1, "yes": 1, "y": 1, "x": 1, "✓": 1, "✔": 1, "false": 0, "no": 0, "n": 0, "-": 0}
 _HEADER_WITHIN = 50
 
 
@@ -59,6 +63,19 @@ def _rows(
     if missing:
         log.warning("%s: no photo for %s: %s", path, count(len(missing), "row"), listed(missing))
     others = [k for k, name in enumerate(header) if k not in (file, group) and name]
+    others = [k for k in others if not _is_one_of(header[k], _BOOKKEEPING)]
+    for rival in (k for k in others if _is_one_of(header[k], _FILE_WORDS)):
+        # A bare id may be only a row number that happens to be some photo's name.
+        bare = [
+            (photo, cells[rival])
+            for _, photo, cells in found[:20]
+            if not _is_photo_name(cells[file])
+        ]
+        if any(other and locate(other) not in (None, photo) for photo, other in bare):
+            raise SlrqError(
+                f"{path}: both {header[file]} and {header[rival]} name photos, and they disagree; "
+                "remove one of those columns"
+            )
     labels = _labels(path, header, others, [(place, cells) for place, _, cells in found])
     return [
         Row(photo, label, "" if group is None else cells[group], place)
@@ -102,21 +119,34 @@ def _labels(
     path: Path, header: list[str], others: list[int], rows: list[tuple[str, list[str]]]
 ) -> list[str]:
     def share_of_marks(k: int) -> float:
-        filled = [cells[k].casefold() for _, cells in rows if cells[k]]
-        return sum(cell in _SET or cell in _UNSET for cell in filled) / max(len(filled), 1)
+        filled = [cells[k] for _, cells in rows if cells[k] not in ("", "-")]
+        return sum(_mark(cell) is not None for cell in filled) / max(len(filled), 1)
 
-    named = [k for k in others if _named([header[k]], _LABEL_WORDS) is not None]
-    named = [k for k in named if _named([header[k]], ("label",)) is not None] or named
-    marked = [k for k in others if share_of_marks(k) > 0.5]
+    def looks_like_grades(k: int) -> bool:
+        values = {cells[k] for _, cells in rows}
+        return len(values) <= 10 and max(map(len, values)) <= 2 and bool(values & {"", "0"})
+
     filled = [k for k in others if any(cells[k] for _, cells in rows)]
-    if marked and not named:
-        log.info("%s: symptoms from the columns %s", path, listed([header[k] for k in marked]))
-        return [_marked_label(place, header, marked, cells) for place, cells in rows]
-    if len(choices := named or filled) != 1:
+    marked = [k for k in filled if share_of_marks(k) > 0.5]
+    text = [k for k in filled if k not in marked]
+    called_label = [k for k in others if _is_one_of(header[k], ("label",))]
+    named = [
+        k for k in (text if len(marked) > 1 else others) if _is_one_of(header[k], _LABEL_WORDS)
+    ]
+    if marked and not (called_label or named):
+        marked += filter(looks_like_grades, text)  # so that the first grade is refused by name
+        unused = [header[k] for k in text if k not in marked]
+        if len(marked) > 1 or not unused:
+            log.info("%s: symptoms from the columns %s", path, listed([header[k] for k in marked]))
+            if unused:
+                log.warning("%s: not 0/1 columns, and so not symptoms: %s", path, listed(unused))
+            return [_marked_label(place, header, marked, cells) for place, cells in rows]
+    choices = called_label or (named + marked if len(marked) > 1 else named) or filled
+    if len(choices) != 1:
         raise SlrqError(
             f"{path}: cannot tell which column holds the labels"
             f"{' among ' + listed([header[k] for k in choices]) if choices else ''}; "
-            "name exactly one column `label`"
+            "name exactly one column `label`, or keep only the 0/1 columns"
         )
     column = choices[0]
     for place, cells in rows:
@@ -126,22 +156,33 @@ def _labels(
 
 
 def _marked_label(place: str, header: list[str], marked: list[int], cells: list[str]) -> str:
-    marks = {header[k]: cells[k].casefold() for k in marked}
+    """Blanks mean 0 only in a row that has no 0; beside a 0, a blank may be a forgotten 1."""
+    marks = {k: _mark(cells[k]) for k in marked}
     if len(cells) > len(header):
         raise SlrqError(f"{place}: more cells than the header has")
-    for name, mark in marks.items():
-        if mark not in _SET and mark not in _UNSET and mark not in ("", "-"):
-            raise SlrqError(f"{place}: {name} is {mark!r}, where 0 or 1 is expected")
-    if present := [name for name, mark in marks.items() if mark in _SET]:
+    for k, mark in marks.items():
+        if mark is None and (cells[k] or 0 in marks.values()):
+            raise SlrqError(f"{place}: {header[k]} is {cells[k]!r}, where 0 or 1 is expected")
+    if present := [header[k] for k, mark in marks.items() if mark]:
         return "+".join(present)
-    says_healthy = any(marks.values()) and HEALTHY not in map(str.casefold, marks)
+    says_healthy = 0 in marks.values() and all(header[k].casefold() != HEALTHY for k in marked)
     return HEALTHY if says_healthy else ""
+
+
+def _mark(cell: str) -> int | None:
+    with suppress(ValueError):
+        return {0.0: 0, 1.0: 1}.get(float(cell.replace(",", ".")))
+    return _MARKS.get(cell.casefold())
 
 
 def _named(header: list[str], words: Sequence[str]) -> int | None:
     """The column with the earliest of `words` for a name, ignoring case, spacing and plurals."""
     keys = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header]
     return next((k for w in words for k, key in enumerate(keys) if key in (w, w + "s")), None)
+
+
+def _is_one_of(name: str, words: Sequence[str]) -> bool:
+    return _named([name], words) is not None
 
 
 def _names_photo(cells: list[str]) -> bool:

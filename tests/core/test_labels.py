@@ -88,6 +88,8 @@ def test_slips_and_punctuation_look_alike_but_numbered_stages_do_not():
         CLEAN.replace("scab+rust", "scab rust"),
         "\n".join(f"{k or 'id'},{line},note" for k, line in enumerate(LINES)),
         MARKS,
+        MARKS.replace("\n", ",1\n").replace("rust,1", "rust,is_train"),
+        MARKS.replace(",1", ",1.0E+00").replace("7,", "7.0,"),
         MARKS.replace(",1", ",TRUE").replace(",0", ",FALSE"),
         "Survey\n" + MARKS.replace(",", ";") + "Total;3;2\n",
         "id,healthy,scab,rust\na1,,x\na2,,,x\na3,,x,x\na4,x\n7,,x\n",
@@ -165,9 +167,14 @@ def test_a_row_never_takes_a_namesake_from_another_folder(caplog):
     ("table", "words"),
     [
         ("", "no header"),
+        ("image,scab,rust\na1,3,0\na2,2,1\na3,0,0\n", "row 2: scab is '3'"),
+        ("image,condition,ripe\na1,scab,yes\na2,rust,no\n", "which column"),
+        ("image,category,scab,rust\na1,leaf,1,0\n", "which column"),
+        ("id,name,label\n7,a1,scab\n", "they disagree"),
         ("image,first,second\na1.jpg,scab,rust\n", "which column"),
         (CLEAN.replace("scab+rust", "scab,rust"), "row 4: more cells"),
         (MARKS.replace("a2,0,1", "a2,0,2"), "row 3: rust is '2'"),
+        (MARKS.replace("a2,0,1", "a2,0,"), "row 3: rust is ''"),
         (CLEAN.replace(",rust", ',"rust'), "quote is never closed"),
         ("image,label\nnone.jpg,scab\n", "no photo was found"),
         (b"PK\x03\x04 and no more", "not a readable .xlsx"),
@@ -190,3 +197,22 @@ def test_order_separator_and_quoting_do_not_matter(rows, separator, quoted, swap
     writer = csv.writer(text := io.StringIO(), delimiter=separator, quoting=quoting)
     writer.writerows(row[:: -1 if swapped else 1] for row in [("id", "class"), *rows])
     assert read(text.getvalue()) == TRUTH
+
+
+def test_a_path_from_the_working_folder_wins_over_a_namesake_in_the_data():
+    touch("flat/a1.jpg", "flat/a2.jpg", "downloads/t.csv")
+    Path("downloads/t.csv").write_text("path,label\nphotos/plot/a1.jpg,rust")
+    assert labelled_photos(["flat"], ["downloads/t.csv"])[0].photo == "photos/plot/a1.jpg"
+
+
+def test_a_table_of_both_splits_brings_no_test_photo_into_training(caplog):
+    touch("test/t1.jpg")
+    assert read(CLEAN + "test/t1.jpg,scab\n") == TRUTH
+    assert "outside the folders given" in caplog.text
+
+
+def test_a_correction_applies_through_a_link_and_blank_rows_keep_their_folders_label():
+    touch("first/scab/s1.jpg", "first/scab/s2.jpg", "first/rust/r1.jpg")
+    Path("link").symlink_to("first")
+    Path("t.csv").write_text("path,label\nfirst/scab/s1.jpg,rust\nfirst/scab/s2.jpg,")
+    assert [row.label for row in labelled_photos(["link"], ["t.csv"])] == ["rust", "rust", "scab"]

@@ -150,3 +150,12 @@ def test_diagnosis_loads_no_training_library_and_help_loads_no_numpy(model_file,
     assert "onnxruntime" in loaded
     assert not loaded & {"torch", "sklearn", "qiskit", "scipy"}
     assert "numpy" not in imported("--help")
+
+
+def test_the_rows_of_a_folder_that_has_gone_missing_are_not_dropped_unasked(model_file, field):
+    Path("link.csv").symlink_to("r.csv")
+    for _ in range(2):
+        cli("diagnose", model_file, field, "--out", "link.csv")
+    (field / "rust").rename("unmounted")
+    assert "field/rust" in cli("diagnose", model_file, field, "--out", "link.csv", status=1).stderr
+    assert len(rows_of("r.csv")) == 30

@@ -76,6 +76,8 @@ def test_report_makes_the_same_page_afterwards(model_file, other_model_file, fie
     said = cli("report", other_model_file, results, "--out", "other.html", status=1)
     assert "results of model" in said.stderr
     cli("diagnose", other_model_file, field, "--report", "first.html", status=1)
+    cli("diagnose", model_file, field / "rust", "--report", "first.html", status=1)
+    cli("diagnose", model_file, field, "--report", "first.html")
 
 
 def test_every_row_is_listed_and_only_some_are_pictured(model_file, field, monkeypatch):

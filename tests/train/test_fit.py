@@ -160,7 +160,7 @@ def test_folds_never_split_a_group_or_hold_out_a_whole_class(counts, seed, paper
     groups = np.random.default_rng(seed).integers(0, 2 * len(labels), len(labels))
     folds = validation_split(labels, groups, 3, 2) if paper else held_out_folds(labels, groups, 3)
     assert np.max(sum(folds)) <= 1
-    assert folds if np.min(counts) >= 8 else np.median(counts) >= 5 or not folds
+    assert folds if np.min(counts) >= 8 else sorted(counts)[-2] >= 5 or not folds
     for held in folds:
         assert not set(groups[held]) & set(groups[~held])
         assert np.bincount(labels[~held], minlength=len(counts)).min() >= 2
@@ -198,3 +198,22 @@ def test_the_mix_is_stated_or_makes_each_further_symptom_rarer():
     np.testing.assert_allclose(assumed_mix(classes, counts, stated), [0.6, 0.3, 0.1])
     with pytest.raises(SlrqError, match="differ in a, a\\+b"):
         assumed_mix(classes, counts, MixSettings(shares={"healthy": 1}))
+
+
+@pytest.mark.parametrize(("counts", "calibrated"), [([60, 2], False), ([50, 40, 4, 4, 3], True)])
+def test_calibration_needs_two_classes_that_can_be_held_out(counts, calibrated):
+    labels = np.repeat(np.arange(len(counts)), counts)
+    assert bool(held_out_folds(labels, np.arange(len(labels)), 3)) == calibrated
+
+
+def test_theta_is_kept_when_held_out_photos_agree_and_not_for_random_labels():
+    rng, y = np.random.default_rng(0), np.arange(150) % 6
+    x = np.c_[y + rng.normal(0, 0.25, 150), rng.normal(size=(150, 4))]
+    recipe = load_recipe("quick").changed(alignment={"learning_rate": 0.1})
+
+    def kept(y):
+        splits = [Split(x[~f], y[~f], x[f], y[f]) for f in held_out_folds(y, np.arange(150), 3)]
+        return fit_head(x, y, splits, recipe, np.ones(6) / 6).classifier.theta.any()
+
+    assert kept(y)
+    assert not kept(rng.permutation(y))

@@ -64,3 +64,9 @@ def test_one_class_is_refused(field):
 def test_real_photos_are_called_copies_only_when_they_are(real, crop, copies):
     sample = drawn(real / crop / "train")
     assert len(sample.paths) - len(set(sample.groups)) == copies
+
+
+def test_the_photos_that_define_familiarity_come_from_every_class(field, monkeypatch):
+    monkeypatch.setattr("slrq_train.data.sample._TYPICAL_PHOTOS", 10)
+    sample = drawn(field)
+    assert np.bincount(sample.labels[sample.typical]).tolist() == [2] * 5

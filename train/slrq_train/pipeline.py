@@ -100,7 +100,8 @@ def train(
             mix = estimated_mix(scores, calibration)
             calibration = calibrate(head.held_scores, sample.labels[held], mix)
         report_suspects(sample, held, head.held_scores, calibration.temperature)
-        familiarity = fit_familiarity(seen.plain.signature, sample.groups)
+        typical = sample.typical
+        familiarity = fit_familiarity(seen.plain.signature[typical], sample.groups[typical])
         graph = onnx_graph(seen.network)
 
     check_writable(out, overwrite)  # another run may have finished meanwhile

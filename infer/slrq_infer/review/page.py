@@ -1,9 +1,11 @@
 """Choosing what the review page shows, and in what order."""
 
 import hashlib
+import json
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -56,15 +58,34 @@ class Entry(NamedTuple):
         return cls(row["path"], flag, shown, len(names) - len(shown), row["note"])
 
 
-def check_replaceable(out: Path, model: Model, overwrite: bool) -> None:
-    """The same model's page may be made again: the reader's labels are not stored in it."""
+def check_replaceable(
+    out: Path, model: Model, overwrite: bool, photos: set[str] | None = None
+) -> None:
+    """A page may be made again if it is this survey's, and still lists most of its photos."""
     if out.suffix.lower() not in (".html", ".htm"):
         raise SlrqError(f"{out}: a page's name must end in .html")
-    ours = out.is_file() and f"Model {model.fingerprint}.".encode() in out.read_bytes()
+    ours = False
+    if out.is_file():
+        with suppress(ValueError, LookupError, TypeError):
+            old = json.loads(out.read_bytes().split(b'"application/json">')[1].split(b"</")[0])
+            kept = sum(photos is None or row[0] in photos for row in old["rows"])
+            ours = old["survey"] == _survey(model) and kept > 0.9 * len(old["rows"])
     check_writable(out, overwrite or ours)
 
 
-def write_review(out: Path, model: Model, entries: Sequence[Entry], gps: bool = False) -> None:
+def _survey(model: Model) -> str:
+    """Browsers give all local pages one store, and two surveys may both have a `plot1/1.jpg`."""
+    return hashlib.sha256(os.fsencode(os.getcwd()) + model.fingerprint.encode()).hexdigest()[:12]
+
+
+def _shown(path: str) -> str:
+    return legible(path).replace(os.sep, "/")
+
+
+def write_review(
+    out: Path, model: Model, entries: Sequence[Entry], gps: bool = False, overwrite: bool = False
+) -> None:
+    check_replaceable(out, model, overwrite, {_shown(entry.path) for entry in entries})
     paths = _to_picture(entries)
     made = progress(map_in_order(partial(_picture, model), paths), len(paths), "Picturing")
     pictures = {path: picture for path, picture in zip(paths, made, strict=True) if picture}
@@ -79,12 +100,15 @@ def write_review(out: Path, model: Model, entries: Sequence[Entry], gps: bool = 
         return not entry.flag, entry.path not in pictures, _ORDER.index(entry.flag), sureness
 
     rows = [
-        [legible(e.path).replace(os.sep, "/"), *e[1:], pictures.get(e.path), gps and _place(e)]
+        [_shown(e.path), *e[1:], pictures.get(e.path), gps and _place(e)]
         for e in sorted(entries, key=position)
     ]
-    # Browsers give all local pages one store, and two surveys may both have a `plot1/1.jpg`.
-    survey = hashlib.sha256(os.fsencode(os.getcwd()) + model.fingerprint.encode()).hexdigest()[:12]
-    data = {"classes": model.classes, "rows": rows, "survey": survey, "formula": FORMULA.pattern}
+    data = {
+        "classes": model.classes,
+        "rows": rows,
+        "survey": _survey(model),
+        "formula": FORMULA.pattern,
+    }
     template = Path(__file__).with_name("review.html")
     write_page(out, template, data=data, model=model, pictured=len(pictures))
     log.info("The review page is %s", out)
@@ -106,7 +130,7 @@ def _to_picture(entries: Sequence[Entry]) -> list[str]:
 
 
 def _picture(model: Model, path: str) -> list[str] | None:
-    """The thumbnail, and a veil that dims the places with no evidence for the diagnosis."""
+    """The thumbnail, and an outline of the evidence for the diagnosis."""
     try:
         small = thumbnail(path, _SIDE)
     except BadPhoto:
@@ -114,10 +138,17 @@ def _picture(model: Model, path: str) -> list[str] | None:
     found = model.diagnose_one(path, Asked(evidence=True))
     if found.evidence is None or found.review == "unfamiliar" or is_healthy(found.label):
         return [small]
-    evidence = found.evidence - found.evidence.min()
-    dimming = 185 * (1 - evidence / max(float(evidence.max()), 1e-6)) ** 2
-    veil = np.dstack([np.zeros_like(dimming), dimming]).astype(np.uint8)
-    return [small, picture_uri(Image.fromarray(veil), "png")]
+    return [small, picture_uri(_outline(found.evidence), "png")]
+
+
+def _outline(evidence: np.ndarray) -> Image.Image:
+    """A white line with dark edges, where the evidence is half its peak. It hides no lesion."""
+    smooth = Image.fromarray(evidence - evidence.min()).resize(
+        (_SIDE, _SIDE), Image.Resampling.BICUBIC
+    )
+    level = np.asarray(smooth) - np.asarray(smooth).max() / 2
+    pixels_away = np.abs(level) / (np.hypot(*np.gradient(level)) + 1e-12)
+    return Image.fromarray(np.dstack([pixels_away < 0.9, pixels_away < 1.8]).astype(np.uint8) * 255)
 
 
 def _place(entry: Entry) -> str:

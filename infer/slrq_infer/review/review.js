@@ -85,7 +85,7 @@ function verdict(photo, changed) {
 }
 
 function card(photo) {
-  const [small, veil] = photo.picture ?? [];
+  const [small, outline] = photo.picture ?? [];
   const mine = labels.get(photo);
   const chances = photo.candidates.flatMap(([k, percent]) => [
     element("div", { className: "chance" }, element("span", {}, classes[k]),
@@ -95,7 +95,7 @@ function card(photo) {
   const made = element("article", { className: mine ? "card mine" : "card" },
     small && element("div", { className: "picture" },
       element("img", { src: small, alt: photo.path }),
-      veil && element("img", { src: veil, alt: "", className: "veil" })),
+      outline && element("img", { src: outline, alt: "", className: "outline" })),
     element("div", { className: "path" }, photo.path, photo.place && ` (GPS ${photo.place})`),
     photo.flag && element("div", { className: "flag" }, FLAGS[photo.flag]),
     element("div", {}, ...chances, photo.note),
@@ -169,7 +169,7 @@ function showCounts() {
   const root = folders.findLast(([, group]) => group.photos === photos.length)?.[0] ?? "";
   for (const [folder, group] of folders.filter(([folder]) => folder.length >= root.length)) {
     const common = [...group.outcomes.entries()].filter(([, n]) => n).sort((a, b) => b[1] - a[1]);
-    const words = common.map(([k, n]) => `${outcomes[k]} ${number(n)}`);
+    const words = common.map(([k, n]) => `${outcomes[k]}\u00a0${number(n)}`);
     const cell = element("td", { className: "words", title: words.join("\n") }, words.slice(0, 2).join(", "));
     addCount("folder", folder, folder.slice(root.length, -1) || "(all)", group, cell);
   }

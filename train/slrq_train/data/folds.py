@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from slrq.messages import listed, log
 from slrq_train.data.sample import Sample
 from slrq_train.recipe import HeldOutSettings
 
@@ -11,18 +12,23 @@ _ENOUGH_HELD_OUT = 1200
 
 
 def folds_for(sample: Sample, settings: HeldOutSettings, shots: int | None) -> list[np.ndarray]:
-    if not settings.validation_photos:
-        return held_out_folds(sample.labels, sample.groups, settings.folds)
-    return validation_split(sample.labels, sample.groups, settings.validation_photos, shots or 2)
+    if settings.validation_photos:
+        folds = validation_split(
+            sample.labels, sample.groups, settings.validation_photos, shots or 2
+        )
+    else:
+        folds = held_out_folds(sample.labels, sample.groups, settings.folds)
+    tested = {sample.classes[k] for fold in folds for k in sample.labels[fold]}
+    if tested and (untested := [name for name in sample.classes if name not in tested]):
+        log.warning("No photo of %s can be held out, so scores say nothing of it", listed(untested))
+    return folds
 
 
 def held_out_folds(labels: np.ndarray, groups: np.ndarray, folds: int) -> list[np.ndarray]:
-    """Masks of held-out photos; none if the typical class has too few.
+    """Masks of held-out photos; none if there are too few to calibrate on.
 
     A large set is cut finer and only two folds are used, which is enough to calibrate.
     """
-    if np.median(np.bincount(labels)) < MIN_PHOTOS_TO_CALIBRATE:
-        return []
     parts = max(folds, 2 * len(labels) // _ENOUGH_HELD_OUT)
     totals = np.bincount(labels)
     held = np.zeros((parts, len(totals)), int)
@@ -36,7 +42,7 @@ def held_out_folds(labels: np.ndarray, groups: np.ndarray, folds: int) -> list[n
             fold_of[members] = fold
     masks = [fold_of == k for k in range(parts if parts == folds else 2)]
     masks = [mask for mask in masks if mask.any()]
-    return masks if len(masks) > 1 else []
+    return masks if len(masks) > 1 and _can_calibrate(labels, np.any(masks, axis=0)) else []
 
 
 def validation_split(
@@ -51,7 +57,12 @@ def validation_split(
         if (own <= room).all():
             room -= own
             mask[members] = True
-    return [mask] if mask.any() and np.median(totals) >= MIN_PHOTOS_TO_CALIBRATE else []
+    return [mask] if _can_calibrate(labels, mask) else []
+
+
+def _can_calibrate(labels: np.ndarray, held: np.ndarray) -> bool:
+    """At least two classes must have enough photos, some of them held out."""
+    return bool(np.sum(np.bincount(labels)[np.unique(labels[held])] >= MIN_PHOTOS_TO_CALIBRATE) > 1)
 
 
 def _members(groups: np.ndarray) -> list[np.ndarray]:

@@ -18,9 +18,12 @@ from slrq.photos.walk import PathName, find_photos
 from slrq_train.data.copies import copy_pairs
 from slrq_train.data.reader import Reader
 from slrq_train.data.store import PixelStore
+from slrq_train.fit.svm import balanced_rows
 
 MAX_TRAINING_PHOTOS = 200_000
 MAX_UNLABELLED_PHOTOS = 20_000
+
+_TYPICAL_PHOTOS = 3000
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,11 @@ class Sample:
     groups: np.ndarray  # (photos,): copies of a photo, and a table's group, share a number
     sketches: np.ndarray
     fingerprint: str
+
+    @property
+    def typical(self) -> np.ndarray:
+        """Rows of every class, and few enough to describe what the photos are like."""
+        return balanced_rows(self.labels, _TYPICAL_PHOTOS)
 
 
 def draw(

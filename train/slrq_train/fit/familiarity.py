@@ -9,13 +9,12 @@ from slrq_train.fit.latent import principal_axes
 
 _RANK = 64
 _FOLDS = 5
-_MOST_PHOTOS = 3000
 _DEVIATIONS = 3.3  # of log distance, which has a long tail: about one familiar photo in fifty
 
 
 def fit_familiarity(signatures: np.ndarray, groups: np.ndarray) -> Familiarity:
     """The limit comes from each photo's distance to the photos outside its own fold."""
-    signatures, groups = signatures[:_MOST_PHOTOS].astype(np.float64), groups[:_MOST_PHOTOS]
+    signatures = signatures.astype(np.float64)
     folds = np.unique(groups, return_inverse=True)[1] % _FOLDS
     if not folds.any():
         folds = np.arange(len(groups)) % _FOLDS

@@ -12,7 +12,7 @@ from slrq.head.classifier import Classifier, most_support_vectors
 from slrq.head.latent import Slr
 from slrq.quantum.circuit import Circuit
 from slrq_train.fit import latent
-from slrq_train.fit.svm import balanced_rows, fit_capped, fit_svm
+from slrq_train.fit.svm import balanced_rows, fit_capped, fit_svm, rows_fitted
 from slrq_train.quantum.exact import KernelFunction
 from slrq_train.recipe import Recipe
 
@@ -42,6 +42,7 @@ class Fold:
     recipe: Recipe
     exact: KernelFunction  # for trying choices
     kernel: KernelFunction  # for the fit under the choice that is made
+    final_rows: int  # how many rows the final model has
 
     @cached_property
     def latents(self) -> np.ndarray:
@@ -62,9 +63,9 @@ class Fold:
     def classifier(self, choice: Choice) -> Classifier:
         aalr = latent.fit_aalr(self.latents, choice.interval)
         gram = partial(self.kernel, self.circuit, theta=choice.theta)
-        svm = fit_capped(
-            aalr(self.latents), self.split.y, choice.c, gram, self.circuit, self.recipe.svm
-        )
+        y, settings = self.split.y, self.recipe.svm
+        c = self._matched(choice.c, rows_fitted(len(y), self.circuit, settings))
+        svm = fit_capped(aalr(self.latents), y, c, gram, self.circuit, settings)
         return Classifier(self.slr, aalr, self.circuit, choice.theta, svm)
 
     def held_scores(self, choice: Choice) -> np.ndarray:
@@ -82,7 +83,10 @@ class Fold:
             self.circuit, self.angles(choice.interval, held=True), angles, choice.theta
         )
         # With row numbers for its samples, an SVM's support says which columns it needs.
-        svms = (fit_svm(np.arange(len(y)), gram, y, c, settings.pairwise) for c in cs)
+        svms = (
+            fit_svm(np.arange(len(y)), gram, y, self._matched(c, len(y)), settings.pairwise)
+            for c in cs
+        )
         return [svm.scores(held[:, svm.support]) for svm in svms]
 
     def control(self, c: float) -> np.ndarray:
@@ -90,3 +94,8 @@ class Fold:
         rows = balanced_rows(self.split.y, self.recipe.svm.max_rows)
         fit = SVC(C=c, class_weight="balanced").fit(self.latents[rows], self.split.y[rows])
         return np.asarray(fit.predict(self.slr(self.split.held_x)))
+
+    def _matched(self, c: float, rows: int) -> float:
+        """Scores grow with C times the rows. A fit on fewer rows gets a larger C, so that the
+        temperature found on its scores also suits the final model's."""
+        return c * rows_fitted(self.final_rows, self.circuit, self.recipe.svm) / rows

@@ -49,15 +49,20 @@ def fit_head(
     circuit = recipe.circuit.on(qubits_for(recipe, y, x.shape[1], splits))
     slr = latent.fit_slr(x, y, recipe.latent, circuit.qubits)
     exact = exact_kernel(device)
-    whole = Fold(Split(x, y, x[:0], y[:0]), slr, circuit, recipe, exact, kernel or exact)
+    whole = Fold(Split(x, y, x[:0], y[:0]), slr, circuit, recipe, exact, kernel or exact, len(y))
     folds = [whole.on(split) for split in splits]
 
     intervals = _intervals(whole)
     choice = _best(whole, folds, intervals, np.zeros(circuit.parameters), mix)
-    theta, alignment, losses = _aligned(whole, folds, choice, mix, seed, device)
-    choice = _best(whole, folds, [choice.interval], theta, mix) if theta.any() else choice
+    theta, fold_thetas, alignment, losses = _aligned(whole, folds, choice, mix, seed, device)
+    if theta.any() and recipe.alignment.on == "training":
+        choice = _best(whole, folds, [choice.interval], theta, mix)
+    choice = choice._replace(theta=theta)
 
-    scores = _joined([fold.held_scores(choice) for fold in folds], len(mix))
+    by_fold = zip(folds, fold_thetas, strict=True)
+    scores = _joined(
+        [fold.held_scores(choice._replace(theta=own)) for fold, own in by_fold], len(mix)
+    )
     sample = whole.angles(choice.interval)[balanced_rows(y, _ROWS_FOR_HEALTH)]
     return FittedHead(
         whole.classifier(choice),
@@ -113,40 +118,46 @@ def _best(
 
 def _aligned(
     whole: Fold, folds: list[Fold], choice: Choice, mix: np.ndarray, seed: int, device: str
-) -> tuple[np.ndarray, Alignment, list[float]]:
-    """Latents that LDA was fitted to are far cleaner than new photos', so θ is aligned on
-    held-out ones, and kept only if it helps folds that it was not aligned on."""
-    circuit, settings = whole.circuit, whole.recipe.alignment
+) -> tuple[np.ndarray, list[np.ndarray], Alignment, list[float]]:
+    """The model's θ, and for each fold a θ that its held-out photos had no part in.
+
+    Latents that LDA was fitted to are far cleaner than new photos', so θ is aligned on held-out
+    ones, and kept only if it helps folds that it was not aligned on.
+    """
+    circuit, settings, zero = whole.circuit, whole.recipe.alignment, choice.theta
     kernel = whole.exact if settings.optimiser == "gradient" else whole.kernel
     run = partial(align, circuit, settings=settings, seed=seed, device=device, kernel=kernel)
     held: list[Labelled] = [(f.angles(choice.interval, held=True), f.split.held_y) for f in folds]
     on_training = settings.on == "training"
     sets = held if held and not on_training else [(whole.angles(choice.interval), whole.split.y)]
-    before = mean_alignment(circuit, sets, choice.theta)
+    before = mean_alignment(circuit, sets, zero)
 
-    def unchanged(reason: str) -> tuple[np.ndarray, Alignment, list[float]]:
-        return choice.theta, Alignment(before, before, False, f"θ stays 0: {reason}"), []
-
-    if circuit.inert and not circuit.bandwidth:
-        return unchanged(circuit.inert)
-    if not settings.steps:
-        return unchanged("the recipe takes no steps")
-    if len(folds) < 2 and not on_training:
-        return unchanged("too few folds of held-out photos to align on")
-    idle = f"; only the bandwidths can act, since {circuit.inert}" if circuit.inert else ""
+    if obstacle := (
+        (not circuit.bandwidth and circuit.inert)
+        or (not settings.steps and "the recipe takes no steps")
+        or (len(folds) < 2 and not on_training and "too few folds of held-out photos to align on")
+    ):
+        return (
+            zero,
+            [zero] * len(folds),
+            Alignment(before, before, False, f"θ stays 0: {obstacle}"),
+            [],
+        )
     theta, losses = run(sets)
     after = mean_alignment(circuit, sets, theta)
     if on_training:
-        return (
-            theta,
-            Alignment(before, after, True, "θ aligned on the training photos" + idle),
-            losses,
-        )
-    thetas = [run(held[:k] + held[k + 1 :]).theta for k in range(len(folds))]
-    if _helps(folds, choice, thetas, mix):
-        return theta, Alignment(before, after, True, "θ kept: held-out photos agree" + idle), losses
-    note = "θ stays 0: held-out photos gained nothing clear from it" + idle
-    return choice.theta, Alignment(before, after, False, note), losses
+        own = [(fold.angles(choice.interval), fold.split.y) for fold in folds]
+        same = [fold.split.x is whole.split.x for fold in folds]
+        thetas = [theta if same[k] else run([own[k]]).theta for k in range(len(folds))]
+        kept, note = True, "θ aligned on the training photos"
+    else:
+        thetas = [run(held[:k] + held[k + 1 :]).theta for k in range(len(folds))]
+        kept, note = _helps(folds, choice, thetas, mix), "θ kept: held-out photos agree"
+    if not kept:
+        theta, thetas = zero, [zero] * len(folds)
+        note = "θ stays 0: held-out photos gained nothing clear from it"
+    idle = f"; only the bandwidths can act, since {circuit.inert}" if circuit.inert else ""
+    return theta, thetas, Alignment(before, after, kept, note + idle), losses
 
 
 def _helps(folds: list[Fold], choice: Choice, thetas: list[np.ndarray], mix: np.ndarray) -> bool:

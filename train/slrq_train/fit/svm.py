@@ -52,6 +52,13 @@ def fit_svm(angles: np.ndarray, gram: np.ndarray, y: np.ndarray, c: float, pairw
     return Svm(angles[used], dual[used], intercept, pairwise)
 
 
+def rows_fitted(rows: int, circuit: Circuit, settings: SvmSettings) -> int:
+    """How many of its rows `fit_capped` learns from."""
+    if settings.landmarks and not settings.pairwise:
+        return rows
+    return min(rows, settings.max_rows, most_support_vectors(circuit))
+
+
 def fit_capped(
     angles: np.ndarray,
     y: np.ndarray,
@@ -62,7 +69,7 @@ def fit_capped(
 ) -> Svm:
     """Past the cap on rows, use landmarks if the settings allow, and else a sample of the rows."""
     most = min(settings.max_rows, most_support_vectors(circuit))
-    if len(y) > most and settings.landmarks and not settings.pairwise:
+    if rows_fitted(len(y), circuit, settings) > most:
         return fit_with_landmarks(angles, y, c, kernel, min(settings.landmarks, most))
     rows = balanced_rows(y, most)
     return fit_svm(angles[rows], kernel(angles[rows]), y[rows], c, settings.pairwise)

@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 from slrq.backbone import Features
 from slrq_train.data.sample import Sample
 from slrq_train.fit.fold import Split
-from slrq_train.fit.svm import balanced_weights
+from slrq_train.fit.svm import balanced_rows, balanced_weights
 from slrq_train.network.adapt import Lesson, Run, adapt
 from slrq_train.network.embed import embed, over_batches
 from slrq_train.network.network import Network
@@ -19,7 +19,7 @@ from slrq_train.network.teach import Field, opinion, taught_lesson
 from slrq_train.recipe import Recipe
 
 _FINAL = "final"
-_PHOTOS_AT_STATED_STEPS = 200
+_PHOTOS_AT_STATED_STEPS = 50
 _MOST_STRETCH = 10
 _PHOTOS_FOR_MAPS = 600
 
@@ -61,7 +61,8 @@ def represent(
         network = averaged(fold_networks or [start])
         school.teach(network, final_rows, _FINAL)
     else:
-        _fit_maps(network, sample, final_rows[:_PHOTOS_FOR_MAPS], run)
+        some = final_rows[balanced_rows(sample.labels[final_rows], _PHOTOS_FOR_MAPS)]
+        _fit_maps(network, sample, some, run)
 
     features = _embedded(network, sample, run, _FINAL)
     x, y = _views(network, sample, features.embedding, final_rows, recipe, run, _FINAL)

@@ -16,7 +16,6 @@ from slrq_train.network.network import Network
 from slrq_train.recipe import TeacherSettings
 
 _SHARPEN = 2
-_PHOTOS_FOR_FAMILIARITY = 3000
 
 
 class Field(NamedTuple):
@@ -31,8 +30,10 @@ def familiar_rows(network: Network, sample: Sample, unlabelled: np.ndarray, run:
     """The unlabelled photos that look like the labelled ones. The rest is junk, and unused."""
 
     def compute() -> torch.Tensor:
-        known = np.arange(len(sample.labels))[:_PHOTOS_FOR_FAMILIARITY]
-        judge = fit_familiarity(embed(network, sample.pixels, known).signature, sample.groups)
+        known = sample.typical
+        judge = fit_familiarity(
+            embed(network, sample.pixels, known).signature, sample.groups[known]
+        )
         distances = judge.distance(embed(network, unlabelled, np.arange(len(unlabelled))).signature)
         return torch.from_numpy(np.flatnonzero(distances <= judge.limit))
 

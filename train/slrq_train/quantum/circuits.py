@@ -1,6 +1,7 @@
 """A circuit's description as a Qiskit circuit, and as OpenQASM 3."""
 
 import math
+from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit, qasm3
@@ -12,7 +13,9 @@ from slrq.quantum.circuit import Circuit
 def qiskit_circuit(circuit: Circuit, theta: np.ndarray | None = None) -> QuantumCircuit:
     """The state's preparation, with parameters `x` for the angles and, unless given, `θ`."""
     n = circuit.qubits
-    weights = list(ParameterVector("θ", circuit.parameters) if theta is None else map(float, theta))
+    weights: list[Any] = list(
+        ParameterVector("θ", circuit.parameters) if theta is None else map(float, theta)
+    )
     z = list(ParameterVector("x", n))
     if circuit.bandwidth:
         stretches = [w.exp() if theta is None else math.exp(w) for w in weights[-n:]]

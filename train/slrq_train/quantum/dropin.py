@@ -21,7 +21,7 @@ class FastKernel(TrainableKernel):
         weights = [p for p in feature_map.parameters if p.vector.name == "θ"]
         super().__init__(feature_map=feature_map, training_parameters=weights)
         self.circuit, self._num_features = circuit, circuit.qubits
-        self.assign_training_parameters(np.zeros(len(weights)) if theta is None else theta)
+        self.assign_training_parameters([0.0] * len(weights) if theta is None else theta)
 
     def evaluate(self, x_vec: np.ndarray, y_vec: np.ndarray | None = None) -> np.ndarray:
         other = None if y_vec is None or y_vec is x_vec else np.atleast_2d(y_vec)

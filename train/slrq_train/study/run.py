@@ -55,7 +55,8 @@ class Plan:
             )
         # The variations include circuits that only a statevector can simulate.
         recipe = recipe.changed(
-            latent={"max_qubits": min(recipe.latent.max_qubits, MAX_STATE_QUBITS)}
+            latent={"max_qubits": min(recipe.latent.max_qubits, MAX_STATE_QUBITS)},
+            alignment={"on": "training"},  # there is one validation set, and no folds
         )
         others = [
             name for name in self.backbones or COMPARED_BACKBONES if name != recipe.backbone.name
