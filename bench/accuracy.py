@@ -6,9 +6,18 @@ from pathlib import Path
 
 import click
 import numpy as np
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
+from slrq import Model
+from slrq.cores import map_in_order
+from slrq.labels.dataset import labelled_photos
 from slrq.messages import columns
+from slrq.photos.decode import decode
 from slrq_infer.evaluation import evaluate
+from slrq_train.data.sample import draw as drawn
 from slrq_train.pipeline import train
 
 
@@ -42,10 +51,34 @@ def draw(crop: Path, recipe: str, seed: int, unlabelled: bool) -> dict[str, floa
         "Coverage": found["candidates"]["coverage"],
         "Set size": found["candidates"]["mean_size"],
         "Unflagged": found["unflagged"]["share"],
-        "Their acc.": found["unflagged"]["accuracy"],
+        "Their acc.": found["unflagged"]["accuracy"] or np.nan,
         "Unfamiliar": found["unfamiliar_share"],
         "Seconds": seconds,
+        **heads(model, crop, seed),
     }
+
+
+def heads(model: Model, crop: Path, seed: int) -> dict[str, float]:
+    """Accuracy at an even class mix: the model's head, and classical ones on its backbone."""
+    size, rng = model.manifest.preprocessing.size, np.random.default_rng(seed)
+    sample = drawn(labelled_photos([crop / "train"]), size, 10, rng)
+    tests = labelled_photos([crop / "test"], known=model.classes)
+    x = np.array([model.backbone(pixels).embedding for pixels in sample.pixels])
+    new = np.array(
+        list(map_in_order(lambda r: model.backbone(decode(r.photo, size)).embedding, tests))
+    )
+    truth = np.array([model.classes.index(row.label) for row in tests])
+    classical = {
+        "RBF": SVC(C=10),
+        "Logistic": LogisticRegression(max_iter=500),
+        "Ridge": RidgeClassifier(alpha=x.shape[1] / 3),
+    }
+    predicted = {"Quantum": model.classifier.scores(new).argmax(axis=1)} | {
+        name: make_pipeline(StandardScaler(), head).fit(x, sample.labels).predict(new)
+        for name, head in classical.items()
+    }
+    kept = {"θ kept": float(model.manifest.training.alignment.kept)}
+    return {name: float(np.mean(said == truth)) for name, said in predicted.items()} | kept
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ def workspace(field, leaves, model_file, tiny_recipe):
     shutil.copytree(leaves / "train", "photos")
     shutil.copy(next((field / "rust").iterdir()), "leaf.jpg")
     Path("train_images").mkdir()
+    shutil.copytree(field / "rust", "test_images")
     for name in ("rust", "scab", "healthy"):
         Path("held_back", name).mkdir(parents=True)
         shutil.copy(next((field / name).iterdir()), Path("held_back", name))
@@ -34,7 +35,8 @@ def workspace(field, leaves, model_file, tiny_recipe):
     weights = tiny_recipe.with_suffix(".safetensors")
     Path("tiny.toml").write_text(re.sub(r"steps = 80", "steps = 10", tiny_recipe.read_text()))
     Path("frozen.toml").write_text(
-        f"base = 'paper'\nalignment.steps = 1\n[backbone]\nname = 'test_efficientnet'\nsize = 64\nweights = '{weights}'"
+        "base = 'paper'\nalignment.steps = 1\n"
+        f"[backbone]\nname = 'test_efficientnet'\nsize = 64\nweights = '{weights}'"
     )
     shutil.copy(weights, ".")
 

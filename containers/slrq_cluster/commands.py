@@ -1,7 +1,8 @@
 """The commands for clusters. Each loads what it needs when it is called."""
 
+import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,23 +11,8 @@ import click
 from slrq import options
 
 if TYPE_CHECKING:
-    from slrq_cluster.script import Job
-
-_site = options.together(
-    click.option(
-        "--profile",
-        default="generic",
-        envvar="SLRQ_PROFILE",
-        show_default=True,
-        show_envvar=True,
-        metavar="NAME|FILE.toml",
-        help="The site's settings: generic, atlas, or your own.",
-    ),
-    click.option("--account", "-A", help="The Slurm account to charge."),
-    click.option("--image", metavar="FILE.sif", help="The image, in place of the profile's."),
-    click.option("--dry-run", is_flag=True, help="Print the script, and submit nothing."),
-    click.option("--wait", is_flag=True, help="Return when the work has ended."),
-)
+    from slrq_cluster.profile import Profile
+    from slrq_cluster.slurm import Submission
 
 
 @click.group()
@@ -34,63 +20,69 @@ def submit() -> None:
     """Queue a command on a Slurm cluster."""
 
 
+def _queued(plan: Callable[..., "Submission"]) -> Callable[..., None]:
+    """Give a command the site's options, and print or queue what it plans."""
+
+    @click.option(
+        "--profile",
+        default="generic",
+        envvar="SLRQ_PROFILE",
+        show_default=True,
+        show_envvar=True,
+        metavar="NAME|FILE.toml",
+        help="The site's settings: generic, atlas, or your own.",
+    )
+    @click.option("--account", "-A", help="The Slurm account to charge.")
+    @click.option("--image", metavar="FILE.sif", help="The image, in place of the profile's.")
+    @click.option("--dry-run", is_flag=True, help="Print the script, and submit nothing.")
+    @click.option("--wait", is_flag=True, help="Return when the work has ended.")
+    @functools.wraps(plan)
+    def command(
+        profile: str,
+        account: str | None,
+        image: str | None,
+        dry_run: bool,
+        wait: bool,
+        **given: Any,
+    ) -> None:
+        from slrq_cluster import slurm
+        from slrq_cluster.profile import load_profile
+
+        submission = plan(load_profile(profile, account, image), **given)
+        if dry_run:
+            click.echo(os.fsencode("\n".join(job.script() for job in submission.jobs)), nl=False)
+        else:
+            click.echo("\n".join(slurm.submit(submission, wait)))
+
+    return command
+
+
 @submit.command()
 @options.training
-@_site
-def train(
-    data: tuple[Path, ...],
-    out: Path,
-    profile: str,
-    account: str | None,
-    image: str | None,
-    dry_run: bool,
-    wait: bool,
-    **given: Any,
-) -> None:
+@_queued
+def train(site: "Profile", data: tuple[Path, ...], out: Path, **given: Any) -> "Submission":
     """Train on a GPU node. Near its time limit the job saves and requeues."""
     from slrq.files import check_writable
-    from slrq_cluster.jobs import training_job
-    from slrq_cluster.profile import load_profile
+    from slrq_cluster.jobs import training
 
     check_writable(out, given["overwrite"])
-    job = training_job(
-        "train",
-        load_profile(profile, account, image),
-        _passed_on(given),
-        out,
-        labelled=[(data, given["tables"])],
-        recipes=[given["recipe"]],
-        folders=[given["unlabelled"]] if given["unlabelled"] else [],
+    labelled, loose = (
+        [(data, given["tables"])],
+        [given["unlabelled"]] if given["unlabelled"] else [],
     )
-    _print([job]) if dry_run else _queue_training(job, out, wait)
+    return training("train", site, _passed_on(given), out, labelled, [given["recipe"]], loose)
 
 
 @submit.command()
 @options.studying
-@_site
-def study(
-    data: Path,
-    out: Path,
-    profile: str,
-    account: str | None,
-    image: str | None,
-    dry_run: bool,
-    wait: bool,
-    **given: Any,
-) -> None:
+@_queued
+def study(site: "Profile", data: Path, out: Path, **given: Any) -> "Submission":
     """Run the study as one job, with its draws on the job's cores."""
-    from slrq_cluster.jobs import training_job
-    from slrq_cluster.profile import load_profile
+    from slrq_cluster.jobs import training
 
-    job = training_job(
-        "study",
-        load_profile(profile, account, image),
-        _passed_on(given),
-        out,
-        labelled=[([data], given["tables"]), ([given["test"]], given["test_tables"])],
-        recipes=[given["recipe"], *given["recipes"]],
-    )
-    _print([job]) if dry_run else _queue_training(job, out, wait)
+    labelled = [([data], given["tables"]), ([given["test"]], given["test_tables"])]
+    recipes = [given["recipe"], *given["recipes"]]
+    return training("study", site, _passed_on(given), out, labelled, recipes)
 
 
 @submit.command()
@@ -105,33 +97,20 @@ def study(
 @options.trust
 @options.columns
 @options.overwrite
-@_site
+@_queued
 def diagnose(
+    site: "Profile",
     model: Path,
     paths: tuple[str, ...],
     out: Path,
     shards: int | None,
     overwrite: bool,
-    profile: str,
-    account: str | None,
-    image: str | None,
-    dry_run: bool,
-    wait: bool,
     **given: Any,
-) -> None:
+) -> "Submission":
     """Diagnose as a job array, then merge. Submitting again does only what is missing."""
-    from slrq_cluster import slurm
-    from slrq_cluster.jobs import diagnosis_jobs, job_folder
-    from slrq_cluster.profile import load_profile
+    from slrq_cluster.jobs import diagnosis
 
-    site = load_profile(profile, account, image)
-    fan_out = diagnosis_jobs(site, model, paths, out, _passed_on(given), shards, overwrite)
-    if dry_run:
-        _print(fan_out.jobs)
-        return
-    slurm.check_submittable(fan_out.jobs)
-    fan_out.record()
-    click.echo("\n".join(slurm.submit(fan_out.jobs, job_folder(out), wait)))
+    return diagnosis(site, model, paths, out, _passed_on(given), shards, overwrite)
 
 
 @click.command()
@@ -161,17 +140,3 @@ def _passed_on(given: dict[str, Any]) -> list[str]:
         elif value is not None:
             words += [f"{flag}={each}" for each in (value if isinstance(value, tuple) else [value])]
     return words
-
-
-def _print(jobs: Sequence["Job"]) -> None:
-    click.echo(os.fsencode("\n".join(job.script() for job in jobs)), nl=False)
-
-
-def _queue_training(job: "Job", out: Path, wait: bool) -> None:
-    from slrq_cluster import slurm
-    from slrq_cluster.jobs import job_folder
-
-    slurm.check_submittable([job])
-    job_folder(out).parent.mkdir(parents=True, exist_ok=True)
-    slurm.rehearse(job)
-    click.echo(slurm.submit([job], job_folder(out), wait)[0])

@@ -4,7 +4,8 @@ import math
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -19,6 +20,7 @@ from slrq.resultnames import is_jsonl, journal_path
 from slrq.settings import read_toml, weight_files
 from slrq_cluster.profile import Profile
 from slrq_cluster.script import Job, Shell
+from slrq_cluster.slurm import Submission, rehearse
 
 _PHOTOS_A_SHARD = 20_000
 _MOST_DEFAULT_SHARDS = 100
@@ -28,7 +30,7 @@ def job_folder(out: Path) -> Path:
     return out.with_name(out.name + ".job")
 
 
-def training_job(
+def training(
     name: str,
     profile: Profile,
     options: list[str],
@@ -36,7 +38,7 @@ def training_job(
     labelled: Sequence[tuple[Sequence[Path], Sequence[Path]]],
     recipes: Sequence[str] = (),
     folders: Sequence[Path] = (),
-) -> Job:
+) -> Submission:
     """A job of the training image. If it asks for a GPU, it fails without one.
 
     `labelled` holds folders with their tables; the first folders are the command's arguments.
@@ -58,28 +60,11 @@ def training_job(
         "--",
         *map(str, labelled[0][0]),
     ]
-    return Job(name, profile, profile.train, arguments, [*paths, out])
+    job = Job(name, profile, profile.train, arguments, [*paths, out])
+    return Submission([job], job_folder(out), partial(rehearse, job))
 
 
-@dataclass(frozen=True)
-class FanOut:
-    """The shards that are still to do, as one job array, and then the merge."""
-
-    jobs: list[Job]
-    plan_file: Path
-    plan: str
-    afresh: bool
-
-    def record(self) -> None:
-        """A shard counts as done once its results are newer than the plan that it ran under."""
-        if self.afresh and self.plan_file.exists():
-            shutil.rmtree(self.plan_file.parent)
-        self.plan_file.parent.mkdir(parents=True, exist_ok=True)
-        if not self.plan_file.exists() or self.plan_file.read_text() != self.plan:
-            self.plan_file.write_text(self.plan)
-
-
-def diagnosis_jobs(
+def diagnosis(
     profile: Profile,
     model: Path,
     paths: Sequence[str],
@@ -87,7 +72,8 @@ def diagnosis_jobs(
     options: list[str],
     shards: int | None,
     overwrite: bool,
-) -> FanOut:
+) -> Submission:
+    """The shards that are still to do, as one job array, and then the merge."""
     is_jsonl(out)
     check_writable(out, overwrite or journal_path(out).exists())
     fingerprint = load(model).fingerprint
@@ -123,7 +109,16 @@ def diagnosis_jobs(
     merging = ["merge", f"--out={out}", *["--overwrite"] * overwrite, "--", *map(str, parts)]
     one_core = msgspec.structs.replace(profile.diagnose, cpus=1)
     merge = replace(fan, name="merge", resources=one_core, arguments=merging, paths=[out], array="")
-    return FanOut([fan, merge] if due else [merge], plan_file, plan, overwrite)
+
+    def record_plan() -> None:
+        """A shard counts as done once its results are newer than the plan that it ran under."""
+        if overwrite and folder.exists():
+            shutil.rmtree(folder)
+        if not current:
+            folder.mkdir(parents=True, exist_ok=True)
+            plan_file.write_text(plan)
+
+    return Submission([fan, merge] if due else [merge], job_folder(out), record_plan)
 
 
 def _is_newer(path: Path, than: Path) -> bool:

@@ -3,7 +3,8 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from slrq.errors import SlrqError
@@ -13,7 +14,16 @@ from slrq_cluster.script import Job
 _COMMAND_NOT_FOUND = 127
 
 
-def check_submittable(jobs: Sequence[Job]) -> None:
+@dataclass(frozen=True)
+class Submission:
+    """Jobs that run one after another."""
+
+    jobs: list[Job]
+    folder: Path  # for their scripts and logs
+    prepare: Callable[[], None]  # the last step before they are queued
+
+
+def _check_submittable(jobs: Sequence[Job]) -> None:
     for image in {job.resources.image for job in jobs} - {""}:
         if not os.path.exists(os.path.expanduser(image)):
             raise SlrqError(f"{image}: no such image; run `make image`, or name one with --image")
@@ -33,9 +43,12 @@ def rehearse(job: Job) -> None:
         raise SlrqError(f"the job would fail: {said.rpartition('Error: ')[2]}")
 
 
-def submit(jobs: Sequence[Job], folder: Path, wait: bool = False) -> list[str]:
-    """Each job starts when the one before has succeeded. Scripts and logs go in `folder`."""
+def submit(submission: Submission, wait: bool = False) -> list[str]:
+    """Returns the jobs' numbers. Each starts when the one before has succeeded."""
+    jobs, folder = submission.jobs, submission.folder
+    _check_submittable(jobs)
     folder.mkdir(parents=True, exist_ok=True)
+    submission.prepare()
     numbers: list[str] = []
     for job in jobs:
         (folder / f"{job.name}.sbatch").write_bytes(os.fsencode(job.script()))

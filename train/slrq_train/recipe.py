@@ -71,6 +71,7 @@ class LatentSettings(Section, frozen=True):
 class AngleSettings(Section, frozen=True):
     interval: tuple[Angle, Angle] | Literal["tuned"] = "tuned"
     medians: Annotated[tuple[Fraction, ...], Meta(min_length=1, max_length=20)] = (0.5, 0.75, 0.9)
+    shared_scale: bool = True
 
 
 class CircuitSettings(Section, frozen=True):

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.svm import SVC
 
 from slrq.head.classifier import Classifier, most_support_vectors
-from slrq.head.latent import Slr
+from slrq.head.latent import Aalr, Slr
 from slrq.quantum.circuit import Circuit
 from slrq_train.fit import latent
 from slrq_train.fit.svm import balanced_rows, fit_capped, fit_svm, rows_fitted
@@ -56,12 +56,14 @@ class Fold:
         means = latent.class_means(self.latents, self.split.y)
         return replace(self, split=split, slr=latent.turned_to(slr, split.x, split.y, means))
 
+    def aalr(self, interval: tuple[float, float]) -> Aalr:
+        return latent.fit_aalr(self.latents, interval, self.recipe.angles.shared_scale)
+
     def angles(self, interval: tuple[float, float], held: bool = False) -> np.ndarray:
-        aalr = latent.fit_aalr(self.latents, interval)
-        return aalr(self.slr(self.split.held_x) if held else self.latents)
+        return self.aalr(interval)(self.slr(self.split.held_x) if held else self.latents)
 
     def classifier(self, choice: Choice) -> Classifier:
-        aalr = latent.fit_aalr(self.latents, choice.interval)
+        aalr = self.aalr(choice.interval)
         gram = partial(self.kernel, self.circuit, theta=choice.theta)
         y, settings = self.split.y, self.recipe.svm
         c = self._matched(choice.c, rows_fitted(len(y), self.circuit, settings))

@@ -86,7 +86,10 @@ def _intervals(whole: Fold) -> list[tuple[float, float]]:
     angles = whole.recipe.angles
     if angles.interval != "tuned":
         return [angles.interval]
-    return [latent.interval_for(median, whole.latents, whole.circuit) for median in angles.medians]
+    return [
+        latent.interval_for(median, whole.latents, whole.circuit, angles.shared_scale)
+        for median in angles.medians
+    ]
 
 
 def _best(

@@ -62,14 +62,20 @@ def turned_to(slr: Slr, x: np.ndarray, y: np.ndarray, target_means: np.ndarray) 
     return replace(slr, lda_axes=slr.lda_axes @ rotation)
 
 
-def fit_aalr(z: np.ndarray, interval: tuple[float, float]) -> Aalr:
-    return Aalr(z.min(axis=0), z.max(axis=0), interval)
+def fit_aalr(z: np.ndarray, interval: tuple[float, float], shared_scale: bool = False) -> Aalr:
+    """With a shared scale only the widest dimension fills the interval, so LDA's weak directions
+    are not magnified."""
+    low, high = z.min(axis=0), z.max(axis=0)
+    slack = ((high - low).max() - (high - low)) / 2 if shared_scale else 0
+    return Aalr(low - slack, high + slack, interval)
 
 
-def interval_for(median: float, z: np.ndarray, circuit: Circuit) -> tuple[float, float]:
+def interval_for(
+    median: float, z: np.ndarray, circuit: Circuit, shared_scale: bool = False
+) -> tuple[float, float]:
     """The interval about the circuit's centre at which the kernel's median value is `median`."""
     rows = np.random.default_rng(0).permutation(len(z))[:_ROWS_FOR_A_MEDIAN]
-    unit = fit_aalr(z, (-0.5, 0.5))(z[rows])
+    unit = fit_aalr(z, (-0.5, 0.5), shared_scale)(z[rows])
     above = np.triu_indices(len(unit), 1)
     narrow, wide = 1e-4, np.pi
     for _ in range(10):
