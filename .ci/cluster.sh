@@ -14,11 +14,12 @@ fi
 export PATH=$PATH:$work/apptainer/bin APPTAINER_NO_PRIVS=1
 
 if [ ! -f "$work/base.sif" ]; then
+    apt-get update -qq
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | head -1)
     cat >"$work/base.def" <<DEFINITION
 Bootstrap: debootstrap
 OSVersion: bookworm
-MirrorURL: $mirror
+MirrorURL: ${mirror:?apt has no Debian 12 mirror}
 
 %setup
     find "\$APPTAINER_ROOTFS/dev" -mindepth 1 -delete

@@ -113,7 +113,7 @@ class Model:
             if familiar
             else {},
             symptoms=self._symptom_chances(chances) if familiar else {},
-            embedding=features.embedding if asked.embedding else None,
+            embedding=features.signature if asked.embedding else None,
             evidence=self._evidence(features.maps, best) if asked.evidence else None,
         )
 

@@ -27,6 +27,7 @@ _MOST_DEFAULT_SHARDS = 100
 
 
 def job_folder(out: Path) -> Path:
+    out = out if out.name not in ("", "..") else out.resolve()
     return out.with_name(out.name + ".job")
 
 
@@ -87,12 +88,12 @@ def diagnosis(
     folder = job_folder(out) / listing_digest(run)[:12]
     parts = [folder / f"{k}.csv" for k in range(shards)]
     plan_file, plan = folder / "plan", listing_digest(f"{photo} {stamp(photo)}" for photo in photos)
-    current = not overwrite and plan_file.exists() and plan_file.read_text() == plan
+    current = plan_file.exists() and plan_file.read_text() == plan
     due = [
         str(k)
         for k, part in enumerate(parts)
         if not (current and _is_newer(part, plan_file) and journal_path(part).exists())
-    ]
+    ] or list(map(str, range(shards)))  # each then checks its journal, and retries its failures
 
     task = "${SLURM_ARRAY_TASK_ID}"
     arguments = [
@@ -112,13 +113,13 @@ def diagnosis(
 
     def record_plan() -> None:
         """A shard counts as done once its results are newer than the plan that it ran under."""
-        if overwrite and folder.exists():
+        if overwrite and not current and folder.exists():
             shutil.rmtree(folder)
         if not current:
             folder.mkdir(parents=True, exist_ok=True)
             plan_file.write_text(plan)
 
-    return Submission([fan, merge] if due else [merge], job_folder(out), record_plan)
+    return Submission([fan, merge], job_folder(out), record_plan)
 
 
 def _is_newer(path: Path, than: Path) -> bool:

@@ -78,7 +78,7 @@ class Job:
         here, resources = os.getcwd(), self.resources
         lines: list[list[str]] = []
         if resources.image:
-            folders = folders_to_bind([here, *self.profile.binds, *self.paths])
+            folders = [*map(Path, self.profile.binds), *folders_to_bind([here, *self.paths])]
             lines = [
                 ["apptainer", "exec", *["--nv"] * gpu, *self.profile.apptainer_options],
                 *(["--mount", mount_option(folder)] for folder in folders),

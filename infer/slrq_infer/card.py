@@ -17,7 +17,8 @@ _LIMITS = """\
 def model_card(model: Model) -> str:
     training = model.manifest.training
     header, *rows = summary.class_rows(model)
-    table = [list(map(_text, row)) for row in (header, ["---"] * len(header), *rows)]
+    rule: list[object] = ["---"] * len(header)
+    table = [list(map(_text, row)) for row in (header, rule, *rows)]
     statements = summary.statements(model) | {
         "Data fingerprint": training.fingerprint,
         "Libraries": ", ".join(map(" ".join, training.libraries.items())),

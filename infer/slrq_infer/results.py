@@ -32,7 +32,7 @@ class Layout(Struct, frozen=True):
 
     @classmethod
     def of(cls, model: Model, asked: Asked, exif: bool = False) -> "Layout":
-        size = len(model.classifier.slr.pca_mean) if asked.embedding else 0
+        size = len(model.familiarity.mean) if asked.embedding else 0
         return cls(model.fingerprint, model.classes, model.symptoms, size, asked, exif)
 
 

@@ -87,8 +87,10 @@ def _from_file(file: IO[bytes], at_least: int) -> Image.Image:
     image.draft(None, (at_least, at_least))
     image.decodermaxblock = 2**20  # type: ignore[attr-defined]
     image.load()
-    if image.format in ("JPEG", "MPO") and (_ends_in_zeros(file) or _ends_in_grey(image)):
+    if image.format in ("JPEG", "MPO") and _ends_in_zeros(file):
         raise BadPhoto(_CUT_SHORT)
+    if image.format in ("JPEG", "MPO") and _ends_in_grey(image):
+        raise BadPhoto("it ends in flat mid-grey, as a file that is cut short does")
     return _upright(image)
 
 

@@ -82,7 +82,7 @@ def find_photos(paths: Iterable[PathName], files: Iterable[str] = ()) -> Listing
     for path in named:
         if (whole := os.path.abspath(path)) not in walked:
             walked.add(whole)
-            if len(given) > 1 and _suffix(path) in NOT_PHOTOS:  # the shell expanded a *
+            if _suffix(path) in NOT_PHOTOS:
                 listing.passed_over[_suffix(path)] += 1
             else:
                 listing.photos.append(path)

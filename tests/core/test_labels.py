@@ -107,7 +107,8 @@ def test_accents_survive_the_encodings_that_spreadsheets_use(encoding):
 
 def workbook():
     book = openpyxl.Workbook()
-    book.active.append(["Read me first"])
+    book.active.append(["Name", "Meaning"])
+    book.active.append(["scab", "dark spots"])
     sheet = book.create_sheet()
     for row in (["Survey"], [], ["ID", "Label"], *TRUTH.items()):
         sheet.append([7.0 if cell == "7" else cell for cell in row])
@@ -167,6 +168,7 @@ def test_a_row_never_takes_a_namesake_from_another_folder(caplog):
     ("table", "words"),
     [
         ("", "no header"),
+        ("image,kind,wet,cut\na1,scab,1,0\na2,scab,0,1\n", "which column"),
         ("image,scab,rust\na1,3,0\na2,2,1\na3,0,0\n", "row 2: scab is '3'"),
         ("image,condition,ripe\na1,scab,yes\na2,rust,no\n", "which column"),
         ("image,category,scab,rust\na1,leaf,1,0\n", "which column"),
@@ -216,3 +218,8 @@ def test_a_correction_applies_through_a_link_and_blank_rows_keep_their_folders_l
     Path("link").symlink_to("first")
     Path("t.csv").write_text("path,label\nfirst/scab/s1.jpg,rust\nfirst/scab/s2.jpg,")
     assert [row.label for row in labelled_photos(["link"], ["t.csv"])] == ["rust", "rust", "scab"]
+
+
+def test_in_a_flat_folder_a_row_of_a_missing_sibling_folder_finds_no_photo():
+    table = "path,label\nplot/a1.jpg,scab\ntest/a2.jpg,rust\n"
+    assert read(table, data=["photos/plot"]) == {"a1": "scab"}

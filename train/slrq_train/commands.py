@@ -71,10 +71,11 @@ def train(
 @_check
 def study(out: Path, overwrite: bool, check: bool, **given: Any) -> None:
     """Run the paper's experiments, and more, on any labelled set."""
-    from slrq_train.study.run import Plan, run_study
+    from slrq_train.study.run import Plan, check_folder, run_study
 
     plan = Plan(**given)
     if check:
+        check_folder(out, overwrite)
         plan.check()
     else:
         click.echo(for_terminal(f"Wrote {run_study(plan, out, overwrite)}"))

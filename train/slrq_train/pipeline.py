@@ -21,7 +21,7 @@ from slrq.model import Model
 from slrq.photos.walk import PathName
 from slrq_train.checkpoint import Checkpoint
 from slrq_train.data.folds import folds_for
-from slrq_train.data.sample import Sample, draw, unlabelled_pixels
+from slrq_train.data.sample import Sample, draw, fit_classes, unlabelled_pixels
 from slrq_train.device import choose_device, configure
 from slrq_train.export import export
 from slrq_train.fit.calibration import assumed_mix, calibrate, estimated_mix
@@ -35,6 +35,7 @@ from slrq_train.network.network import Network
 from slrq_train.network.represent import represent
 from slrq_train.network.teach import Field, familiar_rows
 from slrq_train.network.weights import weights_file
+from slrq_train.quantum.backends import check_room
 from slrq_train.quantum.choice import backend_kernel, on_backend
 from slrq_train.quantum.exact import KernelFunction
 from slrq_train.recipe import Recipe, load_recipe
@@ -76,8 +77,8 @@ def train(
     torch.manual_seed(seed)
     network = Network(recipe.backbone, recipe.adapt, has.shape[1]).to(device)
     width = embed(network, sample.pixels, np.arange(1)).embedding.shape[1]
-    recipe.circuit.on(qubits_for(recipe, sample.labels, width))
     kernel = kernel or backend_kernel(recipe.backend, seed, device)
+    check_room(kernel, recipe.circuit.on(qubits_for(recipe, sample.labels, width)))
     loose = unlabelled_pixels(unlabelled, sample, rng) if unlabelled else sample.pixels[:0]
     log.info(
         "Training on %s of %s (%s, on the %s)",
@@ -113,11 +114,14 @@ def train(
 
 
 def check(data: Sequence[PathName], tables: Sequence[PathName], recipe: Recipe) -> list[Row]:
-    """The labelled photos, once it is known that the weights to train on them are at hand."""
+    """The labelled photos, once it is known that their classes and the recipe can be trained."""
     rows = labelled_photos(data, tables)
+    classes = fit_classes([row.label for row in rows])
+    assumed_mix(classes, np.ones(len(classes)), recipe.mix)
+    backend_kernel(recipe.backend)
     for backbone in recipe.backbones:
         weights_file(backbone)
-    return rows
+    return [row for row in rows if row.label in classes]
 
 
 def _enough(field: Field, recipe: Recipe) -> Field | None:

@@ -1,14 +1,14 @@
 """The review page's entries, from a results file."""
 
+import csv
 import json
 from collections.abc import Iterator
 from pathlib import Path
 
 from slrq.errors import SlrqError
-from slrq.labels.sheet import read_sheets
 from slrq.model import Model
 from slrq.resultnames import is_jsonl
-from slrq.spreadsheet import unescaped
+from slrq.spreadsheet import ENCODING, unescaped
 from slrq_infer.results import FIRST_COLUMNS, Record
 from slrq_infer.review.page import Entry
 
@@ -35,17 +35,19 @@ def _json_lines(results: Path) -> Iterator[tuple[int, bytes | dict[str, str]]]:
 
 
 def _table(results: Path) -> Iterator[tuple[int, bytes | dict[str, str]]]:
-    header: list[str] = []
-    for number, cells in next(read_sheets(results), []):
-        if header:
-            yield (
-                number,
-                dict(zip(header, map(unescaped, cells + [""] * len(header)), strict=False)),
-            )
-        elif set(FIRST_COLUMNS) <= set(cells):
-            header = cells
-    if not header:
-        raise SlrqError(f"{results}: lacks the columns {', '.join(FIRST_COLUMNS)}")
+    """Streamed, since results with embeddings are far larger than any label table."""
+    try:
+        with results.open(encoding=ENCODING, newline="") as file:
+            first = file.readline()
+            separator = max(",;\t", key=first.count)
+            header = next(csv.reader([first], delimiter=separator), [])
+            if not set(FIRST_COLUMNS) <= set(header):
+                raise SlrqError(f"{results}: the first row lacks {', '.join(FIRST_COLUMNS)}")
+            for number, cells in enumerate(csv.reader(file, delimiter=separator), 2):
+                if any(cells):
+                    yield number, dict(zip(header, map(unescaped, cells), strict=False))
+    except (UnicodeError, csv.Error) as error:
+        raise SlrqError(f"{results}: not a results file in UTF-8 CSV: {error}") from error
 
 
 def _record(cells: dict[str, str]) -> Record:

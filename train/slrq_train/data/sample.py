@@ -51,7 +51,7 @@ def draw(
 
     Unless `quiet`, classes with fewer photos than `shots` are named.
     """
-    waiting: dict[str, list[Row]] = {name: [] for name in _fit_classes([row.label for row in rows])}
+    waiting: dict[str, list[Row]] = {name: [] for name in fit_classes([row.label for row in rows])}
     for k in rng.permutation(len(rows)):
         if rows[k].label in waiting:
             waiting[rows[k].label].append(rows[k])
@@ -69,7 +69,7 @@ def draw(
         taken += [batch[k] for k in reader.read([row.photo for row in batch])]
     pixels, sketches = reader.finished()
 
-    classes = _fit_classes([row.label for row in taken], expected=list(waiting))
+    classes = fit_classes([row.label for row in taken], expected=list(waiting))
     if short := [
         f"{name} ({have[name]})" for name in classes if shots and have[name] < shots and not quiet
     ]:
@@ -112,7 +112,7 @@ def unlabelled_pixels(folder: PathName, sample: Sample, rng: np.random.Generator
     return store.finished()
 
 
-def _fit_classes(labels: list[str], expected: Sequence[str] = ()) -> list[str]:
+def fit_classes(labels: list[str], expected: Sequence[str] = ()) -> list[str]:
     counts = Counter(labels)
     if lone := sorted(name for name in {*counts, *expected} if counts[name] < 2):
         log.warning("Set aside, since a class needs two readable photos: %s", listed(lone))

@@ -47,8 +47,7 @@ class AerStatevectorKernel:
     def __call__(
         self, circuit: Circuit, x: np.ndarray, y: np.ndarray | None = None, theta: Any = None
     ) -> np.ndarray:
-        if circuit.qubits > MAX_STATE_QUBITS:
-            raise SlrqError(f"Aer's statevectors are limited to {MAX_STATE_QUBITS} qubits here")
+        check_room(self, circuit)
         prepared = qiskit_circuit(circuit, _theta(circuit, theta))
         prepared.save_statevector()
         a = self._states(prepared, x)
@@ -140,8 +139,7 @@ class SamplerKernel:
 
     def _transpile(self, circuit: Circuit) -> list[QuantumCircuit]:
         """One circuit that prepares a state and undoes another's, or one for each of X, Y and Z."""
-        if self.backend and circuit.qubits > self.backend.num_qubits:
-            raise SlrqError(f"{self.backend.name} has too few qubits for {circuit.qubits}")
+        check_room(self, circuit)
         prepared, wires = qiskit_circuit(circuit), range(circuit.qubits)
         if circuit.kernel == "fidelity":
             x = [p for p in prepared.parameters if p.vector.name == "x"]
@@ -159,6 +157,17 @@ class SamplerKernel:
         if not self.backend:
             return measured
         return list(generate_preset_pass_manager(2, self.backend, seed_transpiler=0).run(measured))
+
+
+def check_room(kernel: object, circuit: Circuit) -> None:
+    """A device has its own number of qubits. With no device, states are being simulated."""
+    if isinstance(kernel, AerStatevectorKernel | SamplerKernel):
+        backend = getattr(kernel, "backend", None)
+        if circuit.qubits > (most := backend.num_qubits if backend else MAX_STATE_QUBITS):
+            raise SlrqError(
+                f"this back end takes {most} qubits, and the circuit has {circuit.qubits}; "
+                "lower latent.max_qubits in the recipe"
+            )
 
 
 def _theta(circuit: Circuit, theta: Any) -> np.ndarray:

@@ -71,10 +71,14 @@ class Plan:
         return recipe, backbones, rows, test_rows
 
 
-def run_study(plan: Plan, out: Path, overwrite: bool = False) -> Path:
-    """Returns the report's path. An earlier study in `out` lends its embeddings and is replaced."""
+def check_folder(out: Path, overwrite: bool) -> None:
     if out.exists() and any(out.iterdir()) and not (overwrite or (out / _CACHE).is_dir()):
         raise SlrqError(f"{out}: holds other files; choose another folder, or pass --overwrite")
+
+
+def run_study(plan: Plan, out: Path, overwrite: bool = False) -> Path:
+    """Returns the report's path. An earlier study in `out` lends its embeddings and is replaced."""
+    check_folder(out, overwrite)
     started = time.monotonic()
     configure(device := choose_device(plan.device))
     recipe, backbones, rows, test_rows = plan.check()
