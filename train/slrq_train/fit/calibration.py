@@ -11,6 +11,11 @@ from slrq_train.recipe import MixSettings
 
 DEFAULT_TEMPERATURE = 0.5
 
+# Thirty photos say little of a temperature, so it has a log-normal prior: a share of the scores'
+# own spread, about which well-fitted temperatures lie on several crops. More photos outweigh it.
+_USUAL_TEMPERATURE = 0.85
+_USUAL_DEVIATION = 0.2
+
 
 def assumed_mix(classes: list[str], counts: np.ndarray, settings: MixSettings) -> np.ndarray:
     """The recipe's shares; or else classes are rarer for more symptoms and for fewer photos."""
@@ -44,13 +49,13 @@ def calibrate(scores: np.ndarray, y: np.ndarray, mix: np.ndarray) -> Calibration
     if not len(y):
         return Calibration(DEFAULT_TEMPERATURE, mix, np.empty(0), np.empty(0))
     weights = mix_weights(y, mix)
-    spread = float(scores.std()) + 1e-12
-    best = minimize_scalar(
-        lambda log_t: weights @ log_losses(scores, y, spread * np.exp(log_t), mix),
-        bounds=(-4, 4),
-        method="bounded",
-    )
-    temperature = spread * float(np.exp(best.x))
+    usual = _USUAL_TEMPERATURE * float(scores.std()) + 1e-12
+
+    def cost(log_ratio: float) -> float:
+        loss = weights @ log_losses(scores, y, usual * np.exp(log_ratio), mix)
+        return float(loss + (log_ratio / _USUAL_DEVIATION) ** 2 / 2)
+
+    temperature = usual * float(np.exp(minimize_scalar(cost, bounds=(-4, 4), method="bounded").x))
     truths = probabilities(scores, temperature, mix)[np.arange(len(y)), y]
     order = np.argsort(truths, kind="stable")
     return Calibration(temperature, mix, truths[order], weights[order])
