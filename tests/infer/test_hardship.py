@@ -81,7 +81,7 @@ main()
         sys.executable, "-Bc", watcher, "diagnose", model_file, field, "--out", "r.csv", env=env
     )
     assert seen.stdout
-    assert all("r.csv" in line for line in seen.stdout.splitlines())
+    assert all(line.endswith(("r.csv.journal", ".partial")) for line in seen.stdout.splitlines())
     assert not list(Path("home").iterdir())
 
 

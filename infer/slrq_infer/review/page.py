@@ -142,11 +142,9 @@ def _picture(model: Model, path: str) -> list[str] | None:
 
 
 def _outline(evidence: np.ndarray) -> Image.Image:
-    """A white line with dark edges, where the evidence is half its peak. It hides no lesion."""
-    smooth = Image.fromarray(evidence - evidence.min()).resize(
-        (_SIDE, _SIDE), Image.Resampling.BICUBIC
-    )
-    level = np.asarray(smooth) - np.asarray(smooth).max() / 2
+    """A white line with dark edges, halfway from the typical evidence to its peak."""
+    smooth = np.asarray(Image.fromarray(evidence).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC))
+    level = smooth - (np.median(smooth) + smooth.max()) / 2
     pixels_away = np.abs(level) / (np.hypot(*np.gradient(level)) + 1e-12)
     return Image.fromarray(np.dstack([pixels_away < 0.9, pixels_away < 1.8]).astype(np.uint8) * 255)
 

@@ -27,9 +27,14 @@ class Network(nn.Module):
             self.register_buffer(name, 255 * torch.tensor(net.pretrained_cfg[name]).view(3, 1, 1))
         try:
             with torch.no_grad():
-                width = self.trunk(torch.zeros(1, 3, self.size, self.size))[1].shape[1]
+                stages, last = self.trunk(torch.zeros(1, 3, self.size, self.size))
         except (RuntimeError, AssertionError) as error:
             raise SlrqError(f"{settings.name} cannot take {self.size} pixels: {error}") from error
+        # A frozen network's last map is too coarse to point at a lesion, so a finer one is read.
+        fine = [k for k, stage in enumerate(stages) if 16 * stage.shape[-1] >= self.size]
+        self._mapped_stage = fine[-1] if fine and not adapt.steps else None
+        _, width, *grid = self.mapped(stages, last).shape
+        self.register_buffer("baseline", None if adapt.steps else torch.zeros(symptoms, *grid))
         self.head = nn.Conv2d(width, symptoms, 1)
         nn.init.zeros_(self.head.weight)
         nn.init.constant_(self.head.bias, -1.0)
@@ -52,6 +57,10 @@ class Network(nn.Module):
         stages, last = self.trunk(scaled.contiguous(memory_format=torch.channels_last))
         return stages, last
 
+    def mapped(self, stages: list[torch.Tensor], last: torch.Tensor) -> torch.Tensor:
+        """The feature map that the head reads."""
+        return last if self._mapped_stage is None else stages[self._mapped_stage]
+
     def symptom_scores(self, pixels: torch.Tensor) -> torch.Tensor:
         """Logits, (photos, symptoms)."""
         last = functional.dropout2d(self.feature_maps(pixels)[1], _DROPOUT, self.training)
@@ -60,7 +69,8 @@ class Network(nn.Module):
     def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """The fields of `slrq.backbone.Features`."""
         stages, last = self.feature_maps(pixels)
-        maps = self.head(last)
+        maps = self.head(self.mapped(stages, last))
+        maps = maps if self.baseline is None else maps - self.baseline
         means = [_mean(stage) for stage in stages]
         squares = torch.cat([_mean(stage * stage) for stage in stages], 1)
         mean = torch.cat(means, 1)

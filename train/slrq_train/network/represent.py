@@ -154,12 +154,18 @@ def _views(
 
 
 def _fit_maps(network: Network, sample: Sample, rows: np.ndarray, run: Run) -> None:
-    """Give a frozen network evidence maps: a linear fit of each symptom, read at each place."""
-    (means,) = over_batches(
-        network, lambda x: [network.feature_maps(x)[1].mean((2, 3))], sample.pixels, rows
+    """Give a frozen network evidence maps: a linear fit of each symptom, read at each place.
+
+    What photos without the symptom show at a place, such as a corner, is not evidence.
+    """
+    (maps,) = over_batches(
+        network, lambda x: [network.mapped(*network.feature_maps(x))], sample.pixels, rows
     )
-    targets = 4.0 * run.has[sample.labels[rows]] - 2
-    fit = Ridge(alpha=float(means.var(axis=0).sum()) / 3 + 1e-9).fit(means, targets)
+    means, has = maps.mean(axis=(2, 3)), run.has[sample.labels[rows]]
+    fit = Ridge(alpha=float(means.var(axis=0).sum()) + 1e-9).fit(means, has.astype(float))
+    slopes = fit.coef_.reshape(has.shape[1], -1)
+    without = ~has / np.maximum(np.sum(~has, axis=0), 1)
+    usual = np.einsum("ps,pchw,sc->shw", without, maps, slopes, optimize=True)
     with torch.no_grad():
-        network.head.weight.copy_(torch.tensor(fit.coef_).reshape(network.head.weight.shape))
-        network.head.bias.copy_(torch.tensor(fit.intercept_))
+        network.head.weight.copy_(torch.tensor(slopes)[:, :, None, None])
+        network.baseline.copy_(torch.tensor(usual))
