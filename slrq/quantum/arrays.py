@@ -20,3 +20,13 @@ def namespace(*arrays: Array) -> Any:
 def constant(values: Any, like: Array, dtype: Any = None) -> Array:
     """`values` on the device of `like`, in its type unless another is given."""
     return namespace(like).asarray(values, dtype=dtype or like.dtype, device=like.device)
+
+
+def cos_and_sin(phases: Array) -> Array:
+    """Stacked. In NumPy they share one allocation, since fresh pages cost more than sines."""
+    if (xp := namespace(phases)) is not np:
+        return xp.stack([xp.cos(phases), xp.sin(phases)])
+    both = np.empty((2, *phases.shape), phases.dtype)
+    np.cos(phases, out=both[0])
+    np.sin(phases, out=both[1])
+    return both

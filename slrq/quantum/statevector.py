@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from slrq.quantum.arrays import Array, constant, namespace
+from slrq.quantum.arrays import Array, constant, cos_and_sin, namespace
 from slrq.quantum.layers import Layer, Phase, Rotate
 
 States = tuple[Array, ...]  # the real part alone, while there is no other
@@ -92,11 +92,11 @@ def _rotate(states: States, gates: Array) -> States:
 
 
 def _shift_phase(states: States, layer: Phase, qubits: int) -> States:
-    xp = namespace(layer.angles)
-    phases = layer.angles @ constant(_parities(qubits, layer.pairs), layer.angles)
-    cos, sin = xp.cos(phases), xp.sin(phases)
-    if len(states) == 1:
-        return states[0] * cos, states[0] * sin
+    waves = cos_and_sin(layer.angles @ constant(_parities(qubits, layer.pairs), layer.angles))
+    if len(states) == 1:  # a real state is one that all samples still share
+        waves *= states[0]
+        return waves[0], waves[1]
+    cos, sin = waves
     re, im = states
     return re * cos - im * sin, re * sin + im * cos
 

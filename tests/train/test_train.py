@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from support import SLRQ, cli, shell
 
 import slrq
@@ -117,3 +118,19 @@ def test_a_label_that_looks_wrong_is_pointed_out(field, caplog):
     recipe = load_recipe("quick").changed(backbone={"size": 96}, alignment={"steps": 0})
     pipeline.train([field], "m.slrq", recipe=recipe)
     assert "mislabelled.jpg (rust, looks like mildew)" in caplog.text
+
+
+def test_38_classes_keep_37_qubits_through_export_and_diagnosis(tmp_path, tiny_recipe):
+    rng = np.random.default_rng(0)
+    for k, colour in enumerate(rng.integers(30, 225, (38, 3))):
+        (tmp_path / f"data/class{k}").mkdir(parents=True)
+        for n in range(2):
+            pixels = (colour + rng.integers(-8, 8, (64, 64, 3))).astype(np.uint8)
+            Image.fromarray(pixels).save(tmp_path / f"data/class{k}/{n}.png")
+    frozen = {"backbone": {"embedding": "stages"}, "adapt": {"steps": 0}, "svm": {"views": 1}}
+    pipeline.train(
+        [tmp_path / "data"], tmp_path / "m", recipe=load_recipe(tiny_recipe).changed(**frozen)
+    )
+    model, paths = slrq.load(tmp_path / "m"), sorted(tmp_path.glob("data/*/*"))
+    assert model.classifier.circuit.qubits == 37
+    assert np.mean([Path(d.path).parent.name == d.label for d in model.diagnose(paths)]) > 0.9

@@ -20,7 +20,7 @@ from slrq_train.data.reader import Reader
 from slrq_train.data.store import PixelStore
 from slrq_train.fit.svm import balanced_rows
 
-MAX_TRAINING_PHOTOS = 200_000
+MAX_TRAINING_PHOTOS = 50_000  # looking for copies compares every pair
 MAX_UNLABELLED_PHOTOS = 20_000
 
 _TYPICAL_PHOTOS = 3000

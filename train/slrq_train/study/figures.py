@@ -1,11 +1,12 @@
 """The study's figures. Series differ by shape or hatching as well as by a colour-blind-safe hue."""
 
+import re
 from collections.abc import Sequence
 from itertools import cycle
-from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
 from slrq_train.study.data import Table
@@ -42,7 +43,7 @@ def bars(table: Table, measure: str) -> Figure:
             edgecolor="white",
             error_kw={"linewidth": 1, "capsize": 2},
         )
-    axes.set_yticks(places, [fill(row, 22) for row in table.rows])
+    axes.set_yticks(places, [_wrapped(row, 24) for row in table.rows])
     axes.invert_yaxis()
     axes.set_xlabel(measure)
     axes.grid(axis="x")
@@ -79,7 +80,7 @@ def scatter(points: np.ndarray, y: np.ndarray, classes: Sequence[str], space: st
     size = 28 if len(y) < 300 else 10
     for k, (name, colour, marker) in enumerate(zip(classes, cycle(_COLOURS), cycle(_MARKERS))):
         own = y == k
-        label = " " + fill(name, 32)  # a leading underscore would hide it
+        label = " " + _wrapped(name, 32)  # a leading underscore would hide it
         axes.scatter(
             points[own, 0],
             second[own],
@@ -108,13 +109,15 @@ def heat_table(table: Table) -> Figure:
         ink = "white" if value < 0.55 else "black"
         axes.text(column, row, _short(value), ha="center", va="center", color=ink, fontsize=9)
     axes.set_xticks(range(len(table.columns)), table.columns, rotation=45, ha="right")
-    axes.set_yticks(range(len(table.rows)), [fill(row, 24) for row in table.rows], fontsize=9)
+    axes.set_yticks(range(len(table.rows)), [_wrapped(row, 24) for row in table.rows], fontsize=9)
     return figure
 
 
 def gram_matrix(gram: np.ndarray) -> Figure:
     figure, axes = _figure(4.2)
-    figure.colorbar(axes.imshow(gram, cmap="cividis", vmin=0, vmax=1), label="Kernel value")
+    figure.colorbar(
+        axes.imshow(gram, cmap="cividis", norm=PowerNorm(0.5, 0, 1)), label="Kernel value"
+    )
     axes.set(xlabel="Training photo, by class", ylabel="Training photo, by class")
     return figure
 
@@ -126,3 +129,13 @@ def _figure(height: float, width: float = 5.0) -> tuple[Figure, Axes]:
 
 def _short(value: float) -> str:
     return "-" if np.isnan(value) else f"{value:.2f}"
+
+
+def _wrapped(name: str, width: int) -> str:
+    """Broken into lines between words or symptoms, and inside one only if it is too long."""
+    lines = [""]
+    for word in re.findall(rf"[^ +.]{{0,{width}}}[ +.]?", name):
+        if lines[-1] and len(lines[-1] + word) > width:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(filter(None, map(str.strip, lines)))
