@@ -217,3 +217,11 @@ def test_theta_is_kept_when_held_out_photos_agree_and_not_for_random_labels():
 
     assert kept(y)
     assert not kept(rng.permutation(y))
+
+
+def test_on_many_overlapping_classes_the_head_keeps_up_with_the_rbf_control():
+    x, y = blobs(12, 60, 8, spread=2.2)
+    splits = [Split(x[~f], y[~f], x[f], y[f]) for f in held_out_folds(y, np.arange(len(y)), 2)]
+    recipe = load_recipe("quick").changed(alignment={"steps": 0})
+    held_out = fit_head(x, y, splits, recipe, np.ones(12) / 12).held_out
+    assert held_out.quantum.accuracy > held_out.rbf_control.accuracy - 0.02

@@ -22,7 +22,7 @@ from slrq.quantum.kernel import kernel_matrix
 from slrq_train.fit import latent
 from slrq_train.fit.alignment import align
 from slrq_train.fit.health import kernel_health
-from slrq_train.fit.svm import balanced_rows, fit_capped
+from slrq_train.fit.svm import balanced_rows, classes_overlap, fit_capped
 from slrq_train.recipe import CircuitSettings, LatentSettings, Recipe
 
 _DEFAULTS = Recipe()
@@ -132,7 +132,8 @@ class AlignedKernelClassifier(ClassifierMixin, BaseEstimator):
         self.health_ = kernel_health(gram(angles[balanced_rows(labels, 300)]))
         if self.health_.advice:
             warnings.warn(self.health_.advice, stacklevel=2)
-        self.svm_ = fit_capped(angles, labels, self.C, gram, self.circuit_, recipe.svm)
+        overlap = classes_overlap(angles, labels)
+        self.svm_ = fit_capped(angles, labels, self.C, gram, self.circuit_, recipe.svm, overlap)
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:

@@ -43,6 +43,7 @@ class Fold:
     exact: KernelFunction  # for trying choices
     kernel: KernelFunction  # for the fit under the choice that is made
     final_rows: int  # how many rows the final model has
+    overlap: bool  # whether its classes do
 
     @cached_property
     def latents(self) -> np.ndarray:
@@ -67,7 +68,7 @@ class Fold:
         gram = partial(self.kernel, self.circuit, theta=choice.theta)
         y, settings = self.split.y, self.recipe.svm
         c = self._matched(choice.c, rows_fitted(len(y), self.circuit, settings))
-        svm = fit_capped(aalr(self.latents), y, c, gram, self.circuit, settings)
+        svm = fit_capped(aalr(self.latents), y, c, gram, self.circuit, settings, self.overlap)
         return Classifier(self.slr, aalr, self.circuit, choice.theta, svm)
 
     def held_scores(self, choice: Choice) -> np.ndarray:
@@ -86,7 +87,14 @@ class Fold:
         )
         # With row numbers for its samples, an SVM's support says which columns it needs.
         svms = (
-            fit_svm(np.arange(len(y)), gram, y, self._matched(c, len(y)), settings.pairwise)
+            fit_svm(
+                np.arange(len(y)),
+                gram,
+                y,
+                self._matched(c, len(y)),
+                settings.pairwise,
+                self.overlap,
+            )
             for c in cs
         )
         return [svm.scores(held[:, svm.support]) for svm in svms]

@@ -15,7 +15,7 @@ from slrq_train.fit.alignment import Labelled, align, mean_alignment
 from slrq_train.fit.calibration import calibrate, log_losses, mix_weights
 from slrq_train.fit.fold import Choice, Fold, Split
 from slrq_train.fit.health import Health, kernel_health
-from slrq_train.fit.svm import balanced_rows
+from slrq_train.fit.svm import balanced_rows, classes_overlap
 from slrq_train.quantum.exact import KernelFunction, exact_kernel
 from slrq_train.recipe import Recipe
 
@@ -48,8 +48,10 @@ def fit_head(
     """
     circuit = recipe.circuit.on(qubits_for(recipe, y, x.shape[1], splits))
     slr = latent.fit_slr(x, y, recipe.latent, circuit.qubits)
-    exact = exact_kernel(device)
-    whole = Fold(Split(x, y, x[:0], y[:0]), slr, circuit, recipe, exact, kernel or exact, len(y))
+    exact, overlap = exact_kernel(device), classes_overlap(slr(x), y)
+    whole = Fold(
+        Split(x, y, x[:0], y[:0]), slr, circuit, recipe, exact, kernel or exact, len(y), overlap
+    )
     folds = [whole.on(split) for split in splits]
 
     intervals = _intervals(whole)

@@ -11,30 +11,32 @@ from sklearn.svm import SVC, LinearSVC
 from slrq.head.classifier import most_support_vectors
 from slrq.head.svm import Svm
 from slrq.quantum.circuit import Circuit
+from slrq_train.fit.latent import class_means
 from slrq_train.recipe import SvmSettings
 
 Gram = Callable[..., np.ndarray]  # (x) or (x, y), in angles, to kernel values
 
+_APART = 0.85
+
 
 def fit_dual(
-    gram: np.ndarray, y: np.ndarray, c: float, pairwise: bool
+    gram: np.ndarray, y: np.ndarray, c: float, pairwise: bool, overlap: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Signed dual coefficients (rows, decisions), and intercepts. Every class weighs the same."""
     gram, counts = np.asarray(gram, np.float64), np.bincount(y)
-    weights = None if counts.min() == counts.max() else balanced_weights(y)
 
-    def solved(targets: np.ndarray) -> SVC:
+    def solved(targets: np.ndarray, weights: np.ndarray | None) -> SVC:
         with config_context(assume_finite=True, skip_parameter_validation=True):
             return SVC(C=c, kernel="precomputed").fit(gram, targets, sample_weight=weights)
 
     if not pairwise:
-        fits = [solved(y == k) for k in range(len(counts))]
+        fits = [solved(y == k, _against_rest(y, k, overlap)) for k in range(len(counts))]
         dual = np.zeros((len(y), len(fits)))
         for k, fit in enumerate(fits):
             dual[fit.support_, k] = fit.dual_coef_[0]
         return dual, np.array([fit.intercept_[0] for fit in fits])
 
-    fit = solved(y)
+    fit = solved(y, None if counts.min() == counts.max() else balanced_weights(y))
     first, second = np.triu_indices(len(counts), 1)
     pair = np.zeros((len(counts), len(counts)), int)
     pair[first, second] = pair[second, first] = np.arange(len(first))
@@ -46,8 +48,15 @@ def fit_dual(
     return dual, sign * fit.intercept_
 
 
-def fit_svm(angles: np.ndarray, gram: np.ndarray, y: np.ndarray, c: float, pairwise: bool) -> Svm:
-    dual, intercept = fit_dual(gram, y, c, pairwise)
+def fit_svm(
+    angles: np.ndarray,
+    gram: np.ndarray,
+    y: np.ndarray,
+    c: float,
+    pairwise: bool,
+    overlap: bool = False,
+) -> Svm:
+    dual, intercept = fit_dual(gram, y, c, pairwise, overlap)
     used = dual.any(axis=1)
     return Svm(angles[used], dual[used], intercept, pairwise)
 
@@ -66,17 +75,18 @@ def fit_capped(
     kernel: Gram,
     circuit: Circuit,
     settings: SvmSettings,
+    overlap: bool,
 ) -> Svm:
     """Past the cap on rows, use landmarks if the settings allow, and else a sample of the rows."""
     most = min(settings.max_rows, most_support_vectors(circuit))
     if rows_fitted(len(y), circuit, settings) > most:
-        return fit_with_landmarks(angles, y, c, kernel, min(settings.landmarks, most))
+        return fit_with_landmarks(angles, y, c, kernel, min(settings.landmarks, most), overlap)
     rows = balanced_rows(y, most)
-    return fit_svm(angles[rows], kernel(angles[rows]), y[rows], c, settings.pairwise)
+    return fit_svm(angles[rows], kernel(angles[rows]), y[rows], c, settings.pairwise, overlap)
 
 
 def fit_with_landmarks(
-    angles: np.ndarray, y: np.ndarray, c: float, kernel: Gram, landmarks: int
+    angles: np.ndarray, y: np.ndarray, c: float, kernel: Gram, landmarks: int, overlap: bool = False
 ) -> Svm:
     """Nyström: a linear SVM on K(x, L) K(L, L)^(-1/2). The landmarks L become the support."""
     support = angles[balanced_rows(y, landmarks)]
@@ -87,17 +97,33 @@ def fit_with_landmarks(
     mean = features.mean(axis=0)
     features -= mean
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fit = LinearSVC(C=c, loss="hinge", tol=0.05, max_iter=300, random_state=0)
-        fit.fit(features, y, sample_weight=balanced_weights(y))
-    slopes, intercept = fit.coef_.T, fit.intercept_ - fit.coef_ @ mean
-    if len(intercept) == 1:
-        slopes, intercept = np.hstack([-slopes, slopes]), np.hstack([-intercept, intercept])
+        fits = [
+            LinearSVC(C=c, loss="hinge", tol=0.05, max_iter=300, random_state=0).fit(
+                features, y == k, sample_weight=_against_rest(y, k, overlap)
+            )
+            for k in range(y.max() + 1)
+        ]
+    slopes = np.hstack([fit.coef_.T for fit in fits])
+    intercept = np.hstack([fit.intercept_ for fit in fits]) - mean @ slopes
     return Svm(support, whiten @ slopes, intercept, pairwise=False)
 
 
 def balanced_weights(y: np.ndarray) -> np.ndarray:
     counts = np.bincount(y)
     return len(y) / len(counts) / counts[y]
+
+
+def classes_overlap(z: np.ndarray, y: np.ndarray) -> bool:
+    """Whether many training rows lie nearer another class's mean than their own."""
+    means = class_means(z, y)
+    nearest = (z @ means.T - (means**2).sum(axis=1) / 2).argmax(axis=1)
+    return bool(np.average(nearest == y, weights=balanced_weights(y)) < _APART)
+
+
+def _against_rest(y: np.ndarray, k: int, overlap: bool) -> np.ndarray:
+    """Where classes overlap, class k weighs as much as all the others: outnumbered, it would be
+    given up altogether. Where they lie apart, that would only skew its margin."""
+    return balanced_weights(y) * np.where(overlap & (y == k), y.max(), 1)
 
 
 def balanced_rows(y: np.ndarray, most: int, seed: int = 0) -> np.ndarray:
