@@ -6,6 +6,7 @@ import io
 import logging
 import warnings
 
+import numpy as np
 import onnx
 import torch
 from torch import nn
@@ -42,6 +43,7 @@ def onnx_graph(network: Network) -> bytes:
         raise SlrqError(f"this backbone cannot be exported to ONNX: {error.__cause__}") from error
     _strip_notes(model)
     _pool_globally(model)
+    _spread_gates(model)
     return bytes(model.SerializeToString())
 
 
@@ -66,3 +68,24 @@ def _pool_globally(model: onnx.ModelProto) -> None:
             node.op_type = "GlobalAveragePool"
             node.ClearField("attribute")
             del node.input[1:]
+
+
+def _spread_gates(model: onnx.ModelProto) -> None:
+    """Squeeze-and-excitation multiplies a map by one value a channel. onnxruntime reorders the map
+    twice for that, and not at all if the values are first resized to the map's shape."""
+    graph, nodes = model.graph, []
+    shapes = {v.name: [d.dim_value for d in v.type.tensor_type.shape.dim] for v in graph.value_info}
+    for node in graph.node:
+        whole, gate = (shapes.get(name, []) for name in [*node.input, "", ""][:2])
+        if node.op_type == "Mul" and len(whole) == 4 and gate == [*whole[:2], 1, 1] != whole:
+            spread, scales = f"{node.output[0]}/gate", np.array([1, 1, *whole[2:]], np.float32)
+            graph.initializer.append(onnx.numpy_helper.from_array(scales, f"{spread}/scales"))
+            nearest = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+            inputs = [node.input[1], "", f"{spread}/scales"]
+            nodes.append(
+                onnx.helper.make_node("Resize", inputs, [spread], mode="nearest", **nearest)
+            )
+            node.input[1] = spread
+        nodes.append(copy.copy(node))
+    graph.ClearField("node")
+    graph.node.extend(nodes)
