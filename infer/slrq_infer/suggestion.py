@@ -48,7 +48,7 @@ def suggest(model: Model, paths: Sequence[PathName], number: int) -> list[Diagno
 def worth(chances: np.ndarray, mix: np.ndarray) -> np.ndarray:
     """High where the top two classes are close, and where those classes are common in the field."""
     ranked = np.sort(chances, axis=-1)
-    return (1 - ranked[..., -1] + ranked[..., -2]) * (chances @ mix) ** 2
+    return (1 - ranked[..., -1] + ranked[..., -2]) * (chances @ mix)
 
 
 def covering(embeddings: np.ndarray, worths: np.ndarray, number: int) -> list[int]:
