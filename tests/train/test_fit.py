@@ -183,10 +183,18 @@ def test_calibration_on_balanced_photos_holds_in_a_field_of_the_stated_mix():
     assert covered.mean() == pytest.approx(0.9, abs=0.02)
 
 
-def test_the_mix_is_estimated_from_unlabelled_scores():
-    mix = np.array([0.6, 0.3, 0.05, 0.05])
+@pytest.mark.parametrize(
+    ("mix", "expected"),
+    [
+        ([0.33, 0.28, 0.2, 0.19], [0.33, 0.28, 0.2, 0.19]),
+        ([0.85, 0.05, 0.05, 0.05], [3 / 7, *[4 / 21] * 3]),
+    ],
+)
+def test_the_mix_is_estimated_from_unlabelled_scores_but_moves_only_so_far(mix, expected):
     even = Calibration(2.0, np.ones(4) / 4, np.empty(0), np.empty(0))
-    np.testing.assert_allclose(estimated_mix(field_scores(mix, 3000, 0)[0], even), mix, atol=0.07)
+    np.testing.assert_allclose(
+        estimated_mix(field_scores(mix, 3000, 0)[0], even), expected, atol=0.03
+    )
 
 
 def test_the_mix_is_stated_or_makes_each_further_symptom_rarer():

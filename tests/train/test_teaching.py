@@ -31,7 +31,7 @@ def test_teachers_see_only_their_fold_and_teach_without_junk(leaves, tmp_path, m
     )
     teacher = {"backbone": msgspec.to_builtins(recipe.backbone), "adapt": {"steps": 50}}
     recipe = recipe.changed(teaching={"teachers": [teacher], "steps": 30, "fold_steps": 60})
-    shown = {}
+    recipe, shown = recipe.changed(mix={"estimate": True}), {}
 
     def watched(network, lessons, settings, steps, run, name):
         shown[name] = [set(lesson.rows) for lesson in lessons]

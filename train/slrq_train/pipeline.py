@@ -79,6 +79,9 @@ def train(
     width = embed(network, sample.pixels, np.arange(1)).embedding.shape[1]
     kernel = kernel or backend_kernel(recipe.backend, seed, device)
     check_room(kernel, recipe.circuit.on(qubits_for(recipe, sample.labels, width)))
+    if unlabelled and not (recipe.teaching.teachers or recipe.mix.estimate):
+        log.warning("--unlabelled is not used: this recipe has no teachers, and no mix.estimate")
+        unlabelled = None
     loose = unlabelled_pixels(unlabelled, sample, rng) if unlabelled else sample.pixels[:0]
     log.info(
         "Training on %s of %s (%s, on the %s)",
@@ -96,7 +99,7 @@ def train(
         )
         held = np.array([k for fold in folds for k in np.flatnonzero(fold)], int)
         calibration = calibrate(head.held_scores, sample.labels[held], mix)
-        if len(field.rows) and calibration.photos and not recipe.mix.shares:
+        if len(field.rows) and calibration.photos and recipe.mix.estimate:
             scores = head.classifier.scores(embed(seen.network, loose, field.rows).embedding)
             mix = estimated_mix(scores, calibration)
             calibration = calibrate(head.held_scores, sample.labels[held], mix)

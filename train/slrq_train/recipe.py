@@ -116,6 +116,7 @@ class SvmSettings(Section, frozen=True):
 class MixSettings(Section, frozen=True):
     shares: dict[str, Positive] = {}
     further_symptom: Annotated[float, Meta(gt=0, le=1)] = 0.4
+    estimate: bool = False
 
 
 class BackendSettings(Section, frozen=True):

@@ -16,6 +16,8 @@ DEFAULT_TEMPERATURE = 0.5
 _USUAL_TEMPERATURE = 0.85
 _USUAL_DEVIATION = 0.2
 
+_MOST_MOVE = 1.5
+
 
 def assumed_mix(classes: list[str], counts: np.ndarray, settings: MixSettings) -> np.ndarray:
     """The recipe's shares; or else classes are rarer for more symptoms and for fewer photos."""
@@ -35,13 +37,15 @@ def estimated_mix(scores: np.ndarray, start: Calibration) -> np.ndarray:
     """The mix under which unlabelled photos' scores are likeliest, held back by the assumed one.
 
     The assumption keeps a share of the weight however many photos there are, since the scores
-    are only roughly calibrated and no class may become impossible.
+    are only roughly calibrated and no class may become impossible. A weak model's bias also
+    feeds on itself here, above all towards `healthy`, so each share may move only so far.
     """
     mix, pull = start.mix, 10 * len(start.mix) + 0.1 * len(scores)
     for _ in range(100):
         seen = probabilities(scores, start.temperature, mix).sum(axis=0)
         mix = (seen + pull * start.mix) / (len(scores) + pull)
-    return mix
+    mix = mix.clip(start.mix / _MOST_MOVE, start.mix * _MOST_MOVE)
+    return mix / mix.sum()
 
 
 def calibrate(scores: np.ndarray, y: np.ndarray, mix: np.ndarray) -> Calibration:
