@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from slrq.errors import SlrqError
+from slrq.files import check_writable
 
 
 def is_jsonl(path: Path) -> bool:
@@ -14,3 +15,9 @@ def is_jsonl(path: Path) -> bool:
 def journal_path(results: Path) -> Path:
     results = results.resolve() if results.is_symlink() else results
     return results.with_name(results.name + ".journal")
+
+
+def check_results_path(results: Path, overwrite: bool) -> None:
+    """A file that has a journal is a run's own, and may be carried on."""
+    is_jsonl(results)
+    check_writable(results, overwrite or journal_path(results).exists())

@@ -2,7 +2,9 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from slrq.errors import SlrqError
 from slrq.text import decoded
@@ -10,6 +12,7 @@ from slrq.text import decoded
 MAX_SETTINGS_BYTES = 2**20
 
 Settings = dict[str, Any]
+T = TypeVar("T")
 
 
 def read_toml(path: Path) -> Settings:
@@ -44,6 +47,13 @@ def layered(name_or_path: str | Path, built_in: Path, default_base: str) -> Sett
     if base and base not in known:
         raise SlrqError(f"{name_or_path}: base is {base!r}; choose from {', '.join(known)}")
     return overlaid(layered(base, built_in, ""), settings) if base else settings
+
+
+def checked(settings: Settings, kind: type[T], source: str | Path) -> T:
+    try:
+        return msgspec.convert(settings, kind)
+    except msgspec.ValidationError as error:
+        raise SlrqError(f"{source}: {str(error).replace('$.', '')}") from error
 
 
 def weight_files(recipe: Settings, folder: Path) -> list[Path]:

@@ -11,19 +11,18 @@ from pathlib import Path
 import msgspec
 
 from slrq.errors import SlrqError
-from slrq.files import check_writable
 from slrq.labels.dataset import labelled_photos
 from slrq.messages import listed
 from slrq.modelfile import load
 from slrq.photos.walk import find_photos, listing_digest, stamp
-from slrq.resultnames import is_jsonl, journal_path
+from slrq.resultnames import check_results_path, journal_path
 from slrq.settings import read_toml, weight_files
 from slrq_cluster.profile import Profile
 from slrq_cluster.script import Job, Shell
 from slrq_cluster.slurm import Submission, rehearse
 
 _PHOTOS_A_SHARD = 20_000
-_MOST_DEFAULT_SHARDS = 100
+_MOST_DEFAULT_SHARDS = 64
 
 
 def job_folder(out: Path) -> Path:
@@ -75,13 +74,12 @@ def diagnosis(
     overwrite: bool,
 ) -> Submission:
     """The shards that are still to do, as one job array, and then the merge."""
-    is_jsonl(out)
-    check_writable(out, overwrite or journal_path(out).exists())
+    check_results_path(out, overwrite)
     fingerprint = load(model).fingerprint
     if not (photos := find_photos(paths).photos):
         raise SlrqError(f"{listed(paths)}: no photos found")
     # A power of two, so that a growing folder seldom changes it and finished shards stay good.
-    wanted = min(len(photos) / _PHOTOS_A_SHARD, _MOST_DEFAULT_SHARDS / 2)
+    wanted = min(len(photos) / _PHOTOS_A_SHARD, _MOST_DEFAULT_SHARDS)
     shards = shards or 2 ** math.ceil(math.log2(max(wanted, 1)))
 
     run = [fingerprint, os.getcwd(), *paths, *options, str(shards)]

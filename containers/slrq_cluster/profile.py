@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct
 
 from slrq.errors import SlrqError
-from slrq.settings import layered, overlaid
+from slrq.settings import checked, layered, overlaid
 
 BUILT_IN = Path(__file__).with_name("profiles")
 
@@ -44,10 +43,7 @@ def load_profile(
         settings["account"] = account
     if image is not None:
         settings = overlaid(settings, {job: {"image": image} for job in ("train", "diagnose")})
-    try:
-        profile = msgspec.convert(settings, Profile)
-    except msgspec.ValidationError as error:
-        raise SlrqError(f"{name_or_path}: {str(error).replace('$.', '')}") from error
+    profile = checked(settings, Profile, name_or_path)
     if profile.needs_account and not profile.account:
         raise SlrqError(f"{name_or_path}: this site needs an account; pass --account")
     return profile

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from slrq.errors import SlrqError
-from slrq.files import check_writable, remove_leftovers, replacing
+from slrq.files import remove_leftovers, replacing
 from slrq.messages import listed, log
-from slrq.resultnames import is_jsonl, journal_path
+from slrq.resultnames import check_results_path, is_jsonl
 from slrq_infer import journal as journals
 from slrq_infer.journal import Header, Journal
 from slrq_infer.results import Record, write_file
@@ -22,8 +22,7 @@ def claimed(
     out: Path, header: Header, photos: Sequence[str], roots: Sequence[str], overwrite: bool
 ) -> Iterator[Journal]:
     """The locked journal of `out`, holding only results that this run may keep."""
-    is_jsonl(out)
-    check_writable(out, overwrite or journal_path(out).exists())
+    check_results_path(out, overwrite)
     with journals.writing(out) as journal:
         gone = journal.offsets.keys() - photos
         if not overwrite:

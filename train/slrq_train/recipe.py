@@ -6,10 +6,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from slrq.errors import SlrqError
 from slrq.manifest import MAX_INPUT_SIZE
 from slrq.quantum import circuit
-from slrq.settings import layered, overlaid, weight_files
+from slrq.settings import checked, layered, overlaid, weight_files
 
 BUILT_IN = Path(__file__).with_name("recipes")
 
@@ -178,7 +177,4 @@ def load_recipe(name_or_path: str | Path) -> Recipe:
     settings = layered(name_or_path, BUILT_IN, default_base="standard")
     settings.setdefault("name", Path(name_or_path).stem.lower())
     weight_files(settings, Path(name_or_path).parent)
-    try:
-        return msgspec.convert(settings, Recipe)
-    except msgspec.ValidationError as error:
-        raise SlrqError(f"{name_or_path}: {str(error).replace('$.', '')}") from error
+    return checked(settings, Recipe, name_or_path)

@@ -65,7 +65,7 @@ def check_replaceable(
     if out.suffix.lower() not in (".html", ".htm"):
         raise SlrqError(f"{out}: a page's name must end in .html")
     ours = False
-    if out.is_file():
+    if out.is_file() and not overwrite:
         with suppress(ValueError, LookupError, TypeError):
             old = json.loads(out.read_bytes().split(b'"application/json">')[1].split(b"</")[0])
             kept = sum(photos is None or row[0] in photos for row in old["rows"])
@@ -86,8 +86,9 @@ def write_review(
     out: Path, model: Model, entries: Sequence[Entry], gps: bool = False, overwrite: bool = False
 ) -> None:
     check_replaceable(out, model, overwrite, {_shown(entry.path) for entry in entries})
-    paths = _to_picture(entries)
-    made = progress(map_in_order(partial(_picture, model), paths), len(paths), "Picturing")
+    chosen = _to_picture(entries)
+    paths = [entry.path for entry in chosen]
+    made = progress(map_in_order(partial(_picture, model), chosen), len(paths), "Picturing")
     pictures = {path: picture for path, picture in zip(paths, made, strict=True) if picture}
     if lost := [path for path in paths if path not in pictures]:
         log.warning(
@@ -114,7 +115,7 @@ def write_review(
     log.info("The review page is %s", out)
 
 
-def _to_picture(entries: Sequence[Entry]) -> list[str]:
+def _to_picture(entries: Sequence[Entry]) -> list[Entry]:
     """Mostly the photos that need review, the least sure first, and a few of every diagnosis."""
     uncertain = sorted(
         (e for e in entries if e.flag == "uncertain"), key=lambda e: e.candidates[0][1]
@@ -126,19 +127,19 @@ def _to_picture(entries: Sequence[Entry]) -> list[str]:
     sure = filter(None, chain.from_iterable(zip_longest(*by_class.values())))
     unfamiliar = (entry for entry in entries if entry.flag == "unfamiliar")
     turns = zip_longest(*[iter(uncertain)] * 3, unfamiliar, sure)
-    return [e.path for e in islice(filter(None, chain.from_iterable(turns)), MOST_PICTURED)]
+    return list(islice(filter(None, chain.from_iterable(turns)), MOST_PICTURED))
 
 
-def _picture(model: Model, path: str) -> list[str] | None:
+def _picture(model: Model, entry: Entry) -> list[str] | None:
     """The thumbnail, and an outline of the evidence for the diagnosis."""
     try:
-        small = thumbnail(path, _SIDE)
+        small = thumbnail(entry.path, _SIDE)
     except BadPhoto:
         return None
-    found = model.diagnose_one(path, Asked(evidence=True))
-    if found.evidence is None or found.review == "unfamiliar" or is_healthy(found.label):
+    if entry.flag == "unfamiliar" or is_healthy(model.classes[entry.candidates[0][0]]):
         return [small]
-    return [small, picture_uri(_outline(found.evidence), "png")]
+    evidence = model.diagnose_one(entry.path, Asked(evidence=True)).evidence
+    return [small] if evidence is None else [small, picture_uri(_outline(evidence), "png")]
 
 
 def _outline(evidence: np.ndarray) -> Image.Image:

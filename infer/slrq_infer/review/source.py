@@ -2,7 +2,8 @@
 
 import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from slrq.errors import SlrqError
@@ -12,14 +13,14 @@ from slrq.spreadsheet import ENCODING, unescaped
 from slrq_infer.results import FIRST_COLUMNS, Record
 from slrq_infer.review.page import Entry
 
+Rows = Iterator[tuple[int, Callable[[], Record]]]  # parsed later, so that an error names its row
+
 
 def read_entries(results: Path, model: Model) -> list[Entry]:
     entries = []
-    for number, row in (_json_lines if is_jsonl(results) else _table)(results):
+    for number, record in (_json_lines if is_jsonl(results) else _table)(results):
         try:
-            entries.append(
-                Entry.of(json.loads(row) if isinstance(row, bytes) else _record(row), model)
-            )
+            entries.append(Entry.of(record(), model))
         except SlrqError as error:
             raise SlrqError(f"{results}: {error}") from error
         except (ValueError, LookupError, TypeError, OverflowError) as error:
@@ -29,12 +30,14 @@ def read_entries(results: Path, model: Model) -> list[Entry]:
     return entries
 
 
-def _json_lines(results: Path) -> Iterator[tuple[int, bytes | dict[str, str]]]:
+def _json_lines(results: Path) -> Rows:
     with results.open("rb") as lines:
-        yield from ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                yield number, partial(json.loads, line)
 
 
-def _table(results: Path) -> Iterator[tuple[int, bytes | dict[str, str]]]:
+def _table(results: Path) -> Rows:
     """Streamed, since results with embeddings are far larger than any label table."""
     try:
         with results.open(encoding=ENCODING, newline="") as file:
@@ -45,7 +48,8 @@ def _table(results: Path) -> Iterator[tuple[int, bytes | dict[str, str]]]:
                 raise SlrqError(f"{results}: the first row lacks {', '.join(FIRST_COLUMNS)}")
             for number, cells in enumerate(csv.reader(file, delimiter=separator), 2):
                 if any(cells):
-                    yield number, dict(zip(header, map(unescaped, cells), strict=False))
+                    named = dict(zip(header, map(unescaped, cells), strict=False))
+                    yield number, partial(_record, named)
     except (UnicodeError, csv.Error) as error:
         raise SlrqError(f"{results}: not a results file in UTF-8 CSV: {error}") from error
 
