@@ -61,6 +61,9 @@ def tiny_recipe(tmp_path_factory):
         frozen_stages = 0
         learning_rate = 0.005
 
+        [held_out]
+        folds = 3
+
         [alignment]
         steps = 3
 

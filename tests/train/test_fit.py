@@ -45,6 +45,13 @@ def test_the_papers_slr_and_aalr_equal_scikit_learns():
     np.testing.assert_allclose(fit_aalr(ours, (0, np.pi))(ours), expected, atol=1e-6)
 
 
+def test_a_channel_that_hardly_fired_in_training_does_not_rule_a_new_photo():
+    x, y = blobs(3, 30, 20)
+    x[:, 0] *= 1e-4
+    slr, woken = fit_slr(x, y, load_recipe("quick").latent, 2), x + np.eye(20)[0]
+    assert np.abs(slr(woken) - slr(x)).max() < 0.1 * slr(x).std()
+
+
 @pytest.mark.parametrize("classes", [2, 3, 6])
 def test_the_stored_svm_predicts_as_scikit_learns(classes):
     x, y = blobs(classes, 20, 3)

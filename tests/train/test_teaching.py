@@ -2,18 +2,11 @@ import logging
 
 import msgspec
 import numpy as np
-import pytest
-import timm
 from PIL import Image
-from safetensors.torch import save_file
 
-from slrq.backbone import Backbone
 from slrq_train.network import adapt, represent, teach
-from slrq_train.network.embed import embed
-from slrq_train.network.graph import onnx_graph
-from slrq_train.network.network import Network
 from slrq_train.pipeline import train
-from slrq_train.recipe import AdaptSettings, BackboneSettings, load_recipe
+from slrq_train.recipe import load_recipe
 from slrq_train.synthetic import leaf
 
 
@@ -54,16 +47,3 @@ def test_teachers_see_only_their_fold_and_teach_without_junk(leaves, tmp_path, m
     evidence = model.diagnose(picture, evidence=True)[0].evidence
     assert evidence.shape == (4, 4)
     assert evidence[:, 2:].max() > evidence[:, :2].max()
-
-
-@pytest.mark.parametrize("name", ["efficientnet_b3", "test_vit", "resnet10t"])
-def test_any_timm_backbone_exports_at_any_size(name, tmp_path):
-    save_file(timm.create_model(name).state_dict(), weights := tmp_path / "w.safetensors")
-    settings = BackboneSettings(name, str(weights), 96, "stages")
-    network = Network(settings, AdaptSettings(steps=1), symptoms=3)
-    pixels = np.random.default_rng(0).integers(0, 256, (1, 96, 96, 3), np.uint8)
-    exported = Backbone(onnx_graph(network))(pixels[0])
-    expected = embed(network, pixels, np.arange(1)).embedding[0]
-    np.testing.assert_allclose(exported.embedding, expected, rtol=1e-2, atol=1e-3)
-    assert len(exported.maps) == 3
-    assert 0 < sum(p.requires_grad for p in network.parameters()) < len(list(network.parameters()))

@@ -28,16 +28,16 @@ class BackboneSettings(Section, frozen=True):
     name: str = "tf_efficientnet_b0.ns_jft_in1k"
     weights: str = ""
     size: Annotated[int, Meta(ge=32, le=MAX_INPUT_SIZE)] = 256
-    embedding: Literal["last", "stages", "symptoms"] = "stages"
+    embedding: Literal["last", "stages", "symptoms", "all"] = "stages"
     fine: bool = False
 
 
 class AdaptSettings(Section, frozen=True):
     steps: Whole = 0
     fold_steps: Count = 200
-    batch: Annotated[int, Meta(ge=2, le=1024)] = 16
-    learning_rate: Positive = 1.5e-3
-    frozen_stages: Whole = 2
+    batch: Annotated[int, Meta(ge=2, le=1024)] = 8
+    learning_rate: Positive = 5e-4
+    frozen_stages: Whole = 3
 
 
 class TeacherSettings(Section, frozen=True):
@@ -152,8 +152,10 @@ class Recipe(Section, frozen=True):
     backend: BackendSettings = BackendSettings()
 
     def __post_init__(self) -> None:
-        if self.backbone.embedding == "symptoms" and not self.adapt.steps:
-            raise ValueError('backbone.embedding = "symptoms" needs adapt.steps above 0')
+        if self.backbone.embedding in ("symptoms", "all") and not self.adapt.steps:
+            raise ValueError(
+                f'backbone.embedding = "{self.backbone.embedding}" needs adapt.steps above 0'
+            )
         if self.angles.interval != "tuned" and self.angles.interval[0] >= self.angles.interval[1]:
             raise ValueError("angles.interval must rise from its first number to its second")
 

@@ -53,7 +53,7 @@ def calibrate(scores: np.ndarray, y: np.ndarray, mix: np.ndarray) -> Calibration
     if not len(y):
         return Calibration(DEFAULT_TEMPERATURE, mix, np.empty(0), np.empty(0))
     weights = mix_weights(y, mix)
-    usual = _USUAL_TEMPERATURE * float(scores.std()) + 1e-12
+    usual = usual_temperature(scores)
 
     def cost(log_ratio: float) -> float:
         loss = weights @ log_losses(scores, y, usual * np.exp(log_ratio), mix)
@@ -63,6 +63,10 @@ def calibrate(scores: np.ndarray, y: np.ndarray, mix: np.ndarray) -> Calibration
     truths = probabilities(scores, temperature, mix)[np.arange(len(y)), y]
     order = np.argsort(truths, kind="stable")
     return Calibration(temperature, mix, truths[order], weights[order])
+
+
+def usual_temperature(scores: np.ndarray) -> float:
+    return _USUAL_TEMPERATURE * float(scores.std()) + 1e-12
 
 
 def mix_weights(y: np.ndarray, mix: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from slrq_train.recipe import LatentSettings
 
 _LEAST_SHRINKAGE = 1e-6  # keeps the scatter invertible when a class's photos are all alike
 _ROWS_FOR_A_MEDIAN = 64
+_DAMPING = 0.1
 
 
 def components_for(rows: int, width: int, classes: int, settings: LatentSettings) -> int:
@@ -24,7 +25,8 @@ def fit_slr(x: np.ndarray, y: np.ndarray, settings: LatentSettings, dimensions: 
     """PCA, then the leading `dimensions` directions of LDA, for x (rows, embedding)."""
     x = np.asarray(x, np.float64)
     mean, spread = x.mean(axis=0), x.std(axis=0)
-    scale = np.where(spread > 1e-6 * spread.max(), spread, np.inf) if settings.standardise else 1.0
+    # A channel that hardly fires on these photos would otherwise be magnified on new ones.
+    scale = spread + _DAMPING * spread.mean() + 1e-30 if settings.standardise else 1.0
     scaled = (x - mean) / scale
     components = max(dimensions, components_for(len(x), x.shape[1], y.max() + 1, settings))
     axes = principal_axes(scaled, components)[1]

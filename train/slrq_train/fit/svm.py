@@ -61,6 +61,11 @@ def fit_svm(
     return Svm(angles[used], dual[used], intercept, pairwise)
 
 
+def views_for(photos: int, settings: SvmSettings) -> int:
+    """As many views of each photo as the SVM has room for."""
+    return int(np.clip(settings.max_rows // photos, 1, settings.views))
+
+
 def rows_fitted(rows: int, circuit: Circuit, settings: SvmSettings) -> int:
     """How many of its rows `fit_capped` learns from."""
     if settings.landmarks and not settings.pairwise:

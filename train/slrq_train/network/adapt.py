@@ -18,7 +18,7 @@ from slrq_train.network.augment import augmented, on_device
 from slrq_train.network.network import Network
 from slrq_train.recipe import AdaptSettings
 
-_HEAD_LEARNING_RATE = 3e-3
+_HEAD_LEARNING_RATE = 6e-3
 _WEIGHT_DECAY = 0.02
 _WARM_UP = 0.15
 
@@ -83,7 +83,7 @@ def adapt(
             rates = (settings.learning_rate, _HEAD_LEARNING_RATE)
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
                 group["lr"] = rate * _one_cycle((step + 0.5) / steps)
-            views = augmented(on_device(pixels, run.device, network.size), rng)
+            views = augmented(on_device(pixels, run.device, network.size), rng, network.window)
             with torch.autocast(run.device, torch.bfloat16, has_bf16(run.device)):
                 scores = network.symptom_scores(views)
             optimiser.zero_grad()

@@ -6,8 +6,12 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-_ZOOM = (0.7, 1.05)
-_COLOUR = 0.25  # hue is left alone, since it is a symptom
+_ZOOM = (0.6, 1.5)
+_STRETCH = 0.2
+_SHARPNESS = (0.2, 2.6)  # 1 leaves it; resampling has softened the view already
+_COLOUR = 0.35
+_TINT = 0.1
+_NOISE = 8
 
 
 def on_device(pixels: np.ndarray, device: str, size: int) -> torch.Tensor:
@@ -18,19 +22,42 @@ def on_device(pixels: np.ndarray, device: str, size: int) -> torch.Tensor:
     return functional.interpolate(batch, size, mode="bilinear", antialias=True)
 
 
-def augmented(batch: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
-    """Any rotation, a flip, a crop, and changes of saturation, contrast and brightness."""
+def augmented(batch: torch.Tensor, rng: np.random.Generator, side: int) -> torch.Tensor:
+    """A window of `side` pixels on each photo, as another camera in another light might see it."""
+    view = _reframed(batch, rng, side)
+
+    def drawn(low: float, high: float, channels: int = 1) -> torch.Tensor:
+        return view.new_tensor(rng.uniform(low, high, (len(view), channels, 1, 1)))
+
+    view = torch.lerp(_blurred(view), view, drawn(*_SHARPNESS))
+    grey = view.mean(1, keepdim=True)
+    saturation, contrast, brightness = (drawn(1 - _COLOUR, 1 + _COLOUR) for _ in range(3))
+    view = torch.lerp(grey, view, saturation)
+    view = torch.lerp(grey.mean((2, 3), keepdim=True), view, contrast)
+    view *= brightness * drawn(1 - _TINT, 1 + _TINT, 3)
+    view += drawn(0, _NOISE) * view.new_tensor(rng.standard_normal((side, side), np.float32))
+    return view.clamp_(0, 255)
+
+
+def _reframed(batch: torch.Tensor, rng: np.random.Generator, side: int) -> torch.Tensor:
+    """Any rotation, a flip, a zoom, a stretch and a shift."""
     n = len(batch)
-    turn, zoom = rng.uniform(0, math.tau, n), rng.uniform(*_ZOOM, n)
-    flip, (right, down) = rng.choice([-1, 1], n), abs(1 - zoom) * rng.uniform(-1, 1, (2, n))
-    cos, sin = zoom * np.cos(turn), zoom * np.sin(turn)
-    warp = batch.new_tensor(np.stack([flip * cos, -sin, right, flip * sin, cos, down], 1))
-    grid = functional.affine_grid(warp.view(n, 2, 3), list(batch.shape), align_corners=False)
-    view = functional.grid_sample(
+    turn, flip = rng.uniform(0, math.tau, n), rng.choice([-1, 1], n)
+    span = np.exp(rng.uniform(math.log(_ZOOM[0]), math.log(_ZOOM[1]), n)) * side / batch.shape[-1]
+    stretch = np.exp(rng.uniform(-_STRETCH, _STRETCH, n))
+    wide, high = flip * span * stretch, span / stretch
+    right, down = abs(1 - span) * rng.uniform(-1, 1, (2, n))
+    cos, sin = np.cos(turn), np.sin(turn)
+    warp = np.stack([wide * cos, -high * sin, right, wide * sin, high * cos, down], 1)
+    grid = functional.affine_grid(
+        batch.new_tensor(warp).view(n, 2, 3), [n, 3, side, side], align_corners=False
+    )
+    return functional.grid_sample(
         batch.contiguous(), grid, padding_mode="reflection", align_corners=False
     )
-    factors = batch.new_tensor(rng.uniform(1 - _COLOUR, 1 + _COLOUR, (3, n, 1, 1, 1)))
-    grey = view.mean(1, keepdim=True)
-    view = torch.lerp(grey, view, factors[0])
-    view = torch.lerp(grey.mean((2, 3), keepdim=True), view, factors[1])
-    return view.mul_(factors[2]).clamp_(0, 255)
+
+
+def _blurred(view: torch.Tensor) -> torch.Tensor:
+    padded = functional.pad(view, (1, 1, 1, 1), "replicate")
+    rows = padded[:, :, :-2] + padded[:, :, 1:-1] + padded[:, :, 2:]
+    return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9

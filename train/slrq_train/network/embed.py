@@ -38,7 +38,8 @@ def over_batches(
     for start in progress(starts, len(starts), "Embedding", "batch"):
         batch = on_device(pixels[rows[start : start + size]], device, network.size)
         parts = [
-            part.float().cpu().numpy() for part in function(augmented(batch, rng) if rng else batch)
+            part.float().cpu().numpy()
+            for part in function(augmented(batch, rng, network.size) if rng else batch)
         ]
         outputs = outputs or [np.empty((len(rows), *part.shape[1:]), np.float32) for part in parts]
         for output, part in zip(outputs, parts, strict=True):

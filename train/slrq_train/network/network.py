@@ -13,6 +13,8 @@ from slrq_train.recipe import AdaptSettings, BackboneSettings
 
 _DROP_PATH = 0.1
 _DROPOUT = 0.2
+_WINDOW = 0.75  # of a photo's side: a step sees this much, at half the cost
+_SCORE_VALUES = 100  # SLR weighs all values alike, so the few scores are repeated to this many
 
 
 class Network(nn.Module):
@@ -22,7 +24,11 @@ class Network(nn.Module):
         super().__init__()
         net = pretrained(settings, _DROP_PATH if adapt.steps else 0)
         self.embedding, self.size = settings.embedding, settings.size
-        self.trunk = trunk_of(net, settings).eval()
+        self.trunk = trunk_of(net, settings, bool(adapt.steps)).eval()
+        fixed = net.pretrained_cfg.get("fixed_input_size")
+        self.window = (
+            self.size if fixed else min(self.size, 32 * math.ceil(_WINDOW * self.size / 32))
+        )
         for name in ("mean", "std"):
             self.register_buffer(name, 255 * torch.tensor(net.pretrained_cfg[name]).view(3, 1, 1))
         try:
@@ -39,7 +45,7 @@ class Network(nn.Module):
         nn.init.zeros_(self.head.weight)
         nn.init.constant_(self.head.bias, -1.0)
 
-        self._frozen = self.trunk.freeze(adapt.frozen_stages)
+        self.trunk.freeze(adapt.frozen_stages)
         for module in self.trunk.modules():
             # Their gradients are half of a step's time on a CPU, and few photos cannot teach them.
             if isinstance(module, nn.Conv2d) and module.groups > 1:
@@ -47,9 +53,11 @@ class Network(nn.Module):
         self.eval().to(memory_format=torch.channels_last)
 
     def train(self, mode: bool = True) -> "Network":
+        """Batch norm keeps its pretrained statistics, which a few photos would only spoil."""
         super().train(mode)
-        for module in self._frozen:
-            module.eval()
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.eval()
         return self
 
     def feature_maps(self, pixels: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor]:
@@ -70,14 +78,22 @@ class Network(nn.Module):
         """The fields of `slrq.backbone.Features`."""
         stages, last = self.feature_maps(pixels)
         maps = self.head(self.mapped(stages, last))
-        maps = maps if self.baseline is None else maps - self.baseline
+        maps = maps.float() if self.baseline is None else maps - self.baseline
+        stages = [stage.float() for stage in stages]
         means = [_mean(stage) for stage in stages]
         squares = torch.cat([_mean(stage * stage) for stage in stages], 1)
         mean = torch.cat(means, 1)
         signature = torch.cat([mean, (squares - mean * mean).clamp(min=1e-6).sqrt()], 1)
         if self.embedding == "stages":
             return signature.clone(), signature, maps
-        return _mean(last) if self.embedding == "last" else _log_mean_exp(maps), signature, maps
+        if self.embedding == "last":
+            return _mean(last), signature, maps
+        scores = _log_mean_exp(maps)
+        if self.embedding == "symptoms":
+            return scores, signature, maps
+        peaks = functional.max_pool2d(last, last.shape[2:]).flatten(1)
+        repeated = scores.repeat(1, math.ceil(_SCORE_VALUES / scores.shape[1]))
+        return torch.cat([repeated, signature, peaks], 1), signature, maps
 
 
 def _mean(maps: torch.Tensor) -> torch.Tensor:

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from sklearn.linear_model import Ridge
 from slrq.backbone import Features
 from slrq_train.data.sample import Sample
 from slrq_train.fit.fold import Split
-from slrq_train.fit.svm import balanced_rows, balanced_weights
+from slrq_train.fit.svm import balanced_rows, balanced_weights, views_for
 from slrq_train.network.adapt import Lesson, Run, adapt
 from slrq_train.network.embed import embed, over_batches
 from slrq_train.network.network import Network
@@ -89,11 +90,9 @@ class _School:
         plan = self.recipe.teaching if self.field else self.recipe.adapt
         if self.field:
             # The folds' teachers have seen every photo between them, so the final needs no more.
-            own = [
-                opinion(teacher, lessons[0], self.field, self.run, f"{name}, teacher {k + 1}")
-                for k, teacher in enumerate(self.recipe.teaching.teachers)
-                if not (final and self.opinions)
-            ]
+            teachers = () if final and self.opinions else self.recipe.teaching.teachers
+            ask = partial(opinion, lessons[0], self.field, self.recipe, self.run)
+            own = [ask(teacher, f"{name}, teacher {k}") for k, teacher in enumerate(teachers, 1)]
             self.opinions += own
             lessons.append(taught_lesson(own or self.opinions, self.field))
         steps = _stretched(plan.steps if final else plan.fold_steps, len(self.sample.labels))
@@ -140,8 +139,8 @@ def _views(
     run: Run,
     name: str,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each photo as it is, then in as many random views as the SVM has room for."""
-    views = int(np.clip(recipe.svm.max_rows // len(sample.labels), 1, recipe.svm.views))
+    """Each photo as it is, then in random views."""
+    views = views_for(len(sample.labels), recipe.svm)
 
     def compute() -> torch.Tensor:
         again = np.tile(rows, views - 1)

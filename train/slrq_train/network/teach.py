@@ -6,14 +6,18 @@ import numpy as np
 import torch
 from scipy.special import softmax
 
+from slrq.head.calibration import probabilities
 from slrq.messages import count, log
 from slrq_train.data.sample import Sample
 from slrq_train.device import has_bf16
+from slrq_train.fit.calibration import usual_temperature
 from slrq_train.fit.familiarity import fit_familiarity
+from slrq_train.fit.head import fit_head
+from slrq_train.fit.svm import views_for
 from slrq_train.network.adapt import Lesson, Run, adapt
-from slrq_train.network.embed import embed, over_batches
+from slrq_train.network.embed import embed
 from slrq_train.network.network import Network
-from slrq_train.recipe import TeacherSettings
+from slrq_train.recipe import Recipe, TeacherSettings
 
 _SHARPEN = 2
 
@@ -48,30 +52,29 @@ def familiar_rows(network: Network, sample: Sample, unlabelled: np.ndarray, run:
 
 
 def opinion(
-    teacher: TeacherSettings,
-    lesson: Lesson,
-    field: Field,
-    run: Run,
-    name: str,
+    lesson: Lesson, field: Field, recipe: Recipe, run: Run, teacher: TeacherSettings, name: str
 ) -> np.ndarray:
-    """A teacher is adapted to the lesson, and gives class logits for the field's photos."""
+    """Class probabilities for the field's photos, by a whole model fitted to the lesson."""
 
     def compute() -> torch.Tensor:
         network = Network(teacher.backbone, teacher.adapt, run.has.shape[1]).to(run.device)
         adapt(network, [lesson], teacher.adapt, teacher.adapt.steps, run, name)
+        views = views_for(len(lesson.rows), recipe.svm)
+        chance = [None, *(run.rng(f"{name}, views", view) for view in range(1, views))]
         with torch.autocast(run.device, torch.bfloat16, has_bf16(run.device)):
-            (scores,) = over_batches(
-                network, lambda x: [network.symptom_scores(x)], field.pixels, field.rows
-            )
-        return torch.from_numpy(scores)
+            x = np.vstack([embed(network, lesson.pixels, lesson.rows, r).embedding for r in chance])
+            unseen = embed(network, field.pixels, field.rows).embedding
+        y = np.tile(lesson.targets.argmax(axis=1), views)
+        scores = fit_head(x, y, [], recipe, field.mix, run.seed).classifier.scores(unseen)
+        return torch.from_numpy(probabilities(scores, usual_temperature(scores), field.mix))
 
-    scores: np.ndarray = run.checkpoint.once(f"{name}, opinion", compute).numpy()
-    return scores @ run.has.T
+    chances: np.ndarray = run.checkpoint.once(f"{name}, opinion", compute).numpy()
+    return chances
 
 
 def taught_lesson(opinions: list[np.ndarray], field: Field) -> Lesson:
     """The teachers' mean view, sharpened. Surer photos and rarer classes are shown more often."""
-    mean = np.mean([softmax(logits + np.log(field.mix), axis=1) for logits in opinions], axis=0)
+    mean = np.mean(opinions, axis=0)
     targets = softmax(_SHARPEN * np.log(mean + 1e-12), axis=1)
     best = targets.argmax(axis=1)
     return Lesson(

@@ -5,6 +5,7 @@ from timm.models import EfficientNet, group_parameters
 from torch import nn
 
 from slrq.errors import SlrqError
+from slrq_train.network.folding import fold_norms
 from slrq_train.recipe import BackboneSettings
 
 _MOST_STAGES = 5
@@ -17,7 +18,7 @@ class EfficientNetTrunk(nn.Module):
     then fall on a grid twice as fine, and the whole costs less than the full network.
     """
 
-    def __init__(self, net: EfficientNet, settings: BackboneSettings) -> None:
+    def __init__(self, net: EfficientNet, settings: BackboneSettings, adapted: bool) -> None:
         super().__init__()
         stages = [nn.Sequential(net.conv_stem, net.bn1, net.blocks[0]), *net.blocks[1:]]
         widen = nn.Sequential(net.conv_head, net.bn2)
@@ -32,6 +33,8 @@ class EfficientNetTrunk(nn.Module):
             stages, widen = [*stages[:5], first], nn.Sequential(second.conv_pw, second.bn1)
         self.stages = nn.ModuleList(stages)
         self.widen = nn.Identity() if settings.embedding == "stages" else widen
+        if adapted:
+            fold_norms(self)
 
     def forward(self, x: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor]:
         maps = []
@@ -39,10 +42,9 @@ class EfficientNetTrunk(nn.Module):
             maps.append(x := stage(x))
         return maps, self.widen(x)
 
-    def freeze(self, stages: int) -> list[nn.Module]:
-        """Fix the first stages' weights, and return the modules that hold them."""
-        frozen = [*self.stages, self.widen][:stages]
-        return [module.requires_grad_(False) for module in frozen]
+    def freeze(self, stages: int) -> None:
+        for module in [*self.stages, self.widen][:stages]:
+            module.requires_grad_(False)
 
 
 class AnyTrunk(nn.Module):
@@ -58,15 +60,18 @@ class AnyTrunk(nn.Module):
         maps = self.net.forward_intermediates(x, norm=True, intermediates_only=True)
         return maps[:: -((len(maps) - 1) // _MOST_STAGES + 1)][::-1], maps[-1]
 
-    def freeze(self, stages: int) -> list[nn.Module]:
+    def freeze(self, stages: int) -> None:
         if not stages:
-            return []
+            return
         layers = group_parameters(self.net, self.net.group_matcher(coarse=True))
-        names = [name for layer in range(stages + 1) for name in layers.get(layer, ())]  # 0: stem
-        for name in names:
-            self.net.get_parameter(name).requires_grad_(False)
-        return [self.net.get_submodule(name.rpartition(".")[0]) for name in names if "." in name]
+        for layer in range(stages + 1):  # 0 is the stem
+            for name in layers.get(layer, ()):
+                self.net.get_parameter(name).requires_grad_(False)
 
 
-def trunk_of(net: nn.Module, settings: BackboneSettings) -> EfficientNetTrunk | AnyTrunk:
-    return (EfficientNetTrunk if isinstance(net, EfficientNet) else AnyTrunk)(net, settings)
+def trunk_of(
+    net: nn.Module, settings: BackboneSettings, adapted: bool
+) -> EfficientNetTrunk | AnyTrunk:
+    if isinstance(net, EfficientNet):
+        return EfficientNetTrunk(net, settings, adapted)
+    return AnyTrunk(net, settings)
