@@ -114,7 +114,7 @@ class SvmSettings(Section, frozen=True):
 
 class MixSettings(Section, frozen=True):
     shares: dict[str, Positive] = {}
-    further_symptom: Annotated[float, Meta(gt=0, le=1)] = 0.4
+    further_symptom: Annotated[float, Meta(gt=0, le=1)] = 0.25
     estimate: bool = False
 
 

@@ -13,7 +13,7 @@ DEFAULT_TEMPERATURE = 0.5
 
 # Thirty photos say little of a temperature, so it has a log-normal prior: a share of the scores'
 # own spread, about which well-fitted temperatures lie on several crops. More photos outweigh it.
-_USUAL_TEMPERATURE = 0.85
+_USUAL_TEMPERATURE = 0.7
 _USUAL_DEVIATION = 0.2
 
 _MOST_MOVE = 1.5
