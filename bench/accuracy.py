@@ -2,13 +2,15 @@
 
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 import numpy as np
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from slrq import Model
@@ -18,6 +20,7 @@ from slrq.messages import columns
 from slrq.photos.decode import decode
 from slrq_infer.evaluation import evaluate
 from slrq_train.data.sample import draw as drawn
+from slrq_train.network.augment import augmented, on_device
 from slrq_train.pipeline import train
 
 
@@ -59,23 +62,33 @@ def draw(crop: Path, recipe: str, seed: int, unlabelled: bool) -> dict[str, floa
 
 
 def heads(model: Model, crop: Path, seed: int) -> dict[str, float]:
-    """Accuracy at an even class mix: the model's head, and classical ones on its backbone."""
+    """Accuracy at an even class mix: the model's head, and classical ones that get as many views
+    of the same photos, both on its backbone and on its SLR."""
     size, rng = model.manifest.preprocessing.size, np.random.default_rng(seed)
     sample = drawn(labelled_photos([crop / "train"]), size, 10, rng)
     tests = labelled_photos([crop / "test"], known=model.classes)
-    x = np.array([model.backbone(pixels).embedding for pixels in sample.pixels])
-    new = np.array(
-        list(map_in_order(lambda r: model.backbone(decode(r.photo, size)).embedding, tests))
-    )
+
+    def embedded(photos: Iterable[np.ndarray]) -> np.ndarray:
+        return np.array([found.embedding for found in map_in_order(model.backbone, photos)])
+
+    def viewed() -> np.ndarray:
+        views = augmented(on_device(sample.pixels, "cpu", size), rng, size)
+        return views.permute(0, 2, 3, 1).round().byte().contiguous().numpy()
+
+    more = model.manifest.training.recipe["svm"]["views"] - 1
+    x = np.vstack([embedded(sample.pixels), *(embedded(viewed()) for _ in range(more))])
+    y, new = np.resize(sample.labels, len(x)), embedded(decode(row.photo, size) for row in tests)
     truth = np.array([model.classes.index(row.label) for row in tests])
+    slr = FunctionTransformer(model.classifier.slr)
     classical = {
-        "RBF": SVC(C=10),
-        "Logistic": LogisticRegression(max_iter=500),
-        "Ridge": RidgeClassifier(alpha=x.shape[1] / 3),
+        "RBF": make_pipeline(StandardScaler(), SVC(C=10)),
+        "Logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=500)),
+        "Ridge": make_pipeline(StandardScaler(), RidgeClassifier(alpha=x.shape[1] / 3)),
+        "SLR, RBF": make_pipeline(slr, SVC()),
+        "SLR, nearest mean": make_pipeline(slr, NearestCentroid()),
     }
     predicted = {"Quantum": model.classifier.scores(new).argmax(axis=1)} | {
-        name: make_pipeline(StandardScaler(), head).fit(x, sample.labels).predict(new)
-        for name, head in classical.items()
+        name: head.fit(x, y).predict(new) for name, head in classical.items()
     }
     kept = {"θ kept": float(model.manifest.training.alignment.kept)}
     return {name: float(np.mean(said == truth)) for name, said in predicted.items()} | kept

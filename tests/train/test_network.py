@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 from safetensors.torch import save_file
 
 from slrq.backbone import Backbone
+from slrq_train.network import trunk
 from slrq_train.network.augment import augmented
 from slrq_train.network.embed import embed
 from slrq_train.network.folding import fold_norms
 from slrq_train.network.graph import onnx_graph
 from slrq_train.network.network import Network
-from slrq_train.recipe import AdaptSettings, BackboneSettings
+from slrq_train.recipe import AdaptSettings, BackboneSettings, load_recipe
+from slrq_train.synthetic import leaf
 
 
 @pytest.mark.parametrize("name", ["efficientnet_b3", "test_vit", "resnet10t"])
@@ -43,6 +45,21 @@ def test_folding_the_norms_changes_no_output(name):
     fold_norms(folded := copy.deepcopy(net.eval()))
     assert folded.state_dict().keys() != net.state_dict().keys()
     torch.testing.assert_close(folded(x), net(x), rtol=1e-2, atol=1e-2)
+
+
+def test_evidence_lies_where_the_pretrained_network_puts_it(monkeypatch):
+    def maps(network):
+        torch.manual_seed(0)
+        torch.nn.init.normal_(network.head.weight)
+        pixels = torch.tensor(np.array(leaf("rust", np.random.default_rng(0), 256)))
+        return network(pixels.permute(2, 0, 1)[None].float())[2].detach()[..., 2:-2, 2:-2].ravel()
+
+    recipe = load_recipe("standard")
+    ours = maps(Network(recipe.backbone, recipe.adapt, 3))
+    monkeypatch.setattr(trunk, "fold_norms", lambda net: None)
+    plain = Network(recipe.backbone, recipe.adapt, 3)
+    plain.trunk.moved = False
+    assert np.corrcoef(ours, maps(plain))[0, 1] > 0.9
 
 
 @given(st.integers(0, 2**32), st.integers(8, 40))

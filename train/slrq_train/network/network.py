@@ -79,6 +79,9 @@ class Network(nn.Module):
         stages, last = self.feature_maps(pixels)
         maps = self.head(self.mapped(stages, last))
         maps = maps.float() if self.baseline is None else maps - self.baseline
+        scores = _log_mean_exp(maps)
+        if self.trunk.moved:
+            maps = functional.pad(maps, (0, 1, 0, 1), "replicate")[..., 1:, 1:]
         stages = [stage.float() for stage in stages]
         means = [_mean(stage) for stage in stages]
         squares = torch.cat([_mean(stage * stage) for stage in stages], 1)
@@ -88,7 +91,6 @@ class Network(nn.Module):
             return signature.clone(), signature, maps
         if self.embedding == "last":
             return _mean(last), signature, maps
-        scores = _log_mean_exp(maps)
         if self.embedding == "symptoms":
             return scores, signature, maps
         peaks = functional.max_pool2d(last, last.shape[2:]).flatten(1)

@@ -1,6 +1,7 @@
 """A timm backbone as a list of feature maps, one a stage."""
 
 import torch
+from timm.layers import Conv2dSame
 from timm.models import EfficientNet, group_parameters
 from torch import nn
 
@@ -33,6 +34,8 @@ class EfficientNetTrunk(nn.Module):
             stages, widen = [*stages[:5], first], nn.Sequential(second.conv_pw, second.bn1)
         self.stages = nn.ModuleList(stages)
         self.widen = nn.Identity() if settings.embedding == "stages" else widen
+        # Folding evens out TensorFlow's padding, which moves the last map on by one place.
+        self.moved = adapted and isinstance(net.conv_stem, Conv2dSame)
         if adapted:
             fold_norms(self)
 
@@ -49,6 +52,8 @@ class EfficientNetTrunk(nn.Module):
 
 class AnyTrunk(nn.Module):
     """Up to five evenly spaced stages, or transformer blocks, of any other backbone."""
+
+    moved = False
 
     def __init__(self, net: nn.Module, settings: BackboneSettings) -> None:
         super().__init__()
