@@ -4,6 +4,8 @@ import msgspec
 import numpy as np
 from PIL import Image
 
+from slrq_train import pipeline
+from slrq_train.fit.head import fit_head
 from slrq_train.network import adapt, represent, teach
 from slrq_train.pipeline import train
 from slrq_train.recipe import load_recipe
@@ -32,10 +34,14 @@ def test_teachers_see_only_their_fold_and_teach_without_junk(leaves, tmp_path, m
 
     for module in (represent, teach):
         monkeypatch.setattr(module, "adapt", watched)
+    fitted = []
+    monkeypatch.setattr(pipeline, "fit_head", lambda *a: fitted.append(a[1]) or fit_head(*a))
     model = train([data], tmp_path / "m.slrq", recipe=recipe, unlabelled=loose)
 
     assert 60 <= model.manifest.training.unlabelled_photos == len(shown["final"][1]) <= 70
     assert model.classes[model.calibration.mix.argmax()] == "rust"
+    extra = fitted[0][2 * len(shown["final"][0]) :]  # past two views of each labelled photo
+    assert model.classes[np.bincount(extra).argmax()] == "rust"
     assert "unlike the labelled ones" in caplog.text
     first, second = (shown[f"fold {k} of 2"][0] for k in (1, 2))
     assert not first & second

@@ -16,7 +16,7 @@ from slrq_train.fit.svm import balanced_rows, balanced_weights, views_for
 from slrq_train.network.adapt import Lesson, Run, adapt
 from slrq_train.network.embed import embed, over_batches
 from slrq_train.network.network import Network
-from slrq_train.network.teach import Field, opinion, taught_lesson
+from slrq_train.network.teach import Field, opinion, sure_photos, taught_lesson
 from slrq_train.recipe import Recipe
 
 _FINAL = "final"
@@ -47,26 +47,28 @@ def represent(
     everyone = np.arange(len(sample.labels))
     aside = bool(recipe.held_out.validation_photos and folds)
     final_rows = everyone[~folds[0]] if aside else everyone
-    network, splits = start, []
+    network, splits, taught = start, [], None
 
     if recipe.adapt.steps:
         school = _School(sample, recipe, run, field if recipe.teaching.teachers else None)
         fold_networks = []
         for k, held in enumerate([] if aside else folds):
             name, own = f"fold {k + 1} of {len(folds)}", copy.deepcopy(start)
-            school.teach(own, everyone[~held], name)
+            taught = school.teach(own, everyone[~held], name)
             plain = _embedded(own, sample, run, name).embedding
             x, y = _views(own, sample, plain, everyone[~held], recipe, run, name)
+            x, y = _with_field(x, y, own, taught, run, name)
             splits.append(Split(x, y, plain[held], sample.labels[held]))
             fold_networks.append(own)
         network = averaged(fold_networks or [start])
-        school.teach(network, final_rows, _FINAL)
+        taught = school.teach(network, final_rows, _FINAL)
     else:
         some = final_rows[balanced_rows(sample.labels[final_rows], _PHOTOS_FOR_MAPS)]
         _fit_maps(network, sample, some, run)
 
     features = _embedded(network, sample, run, _FINAL)
     x, y = _views(network, sample, features.embedding, final_rows, recipe, run, _FINAL)
+    x, y = _with_field(x, y, network, taught, run, _FINAL)
     if aside:
         splits = [Split(x, y, features.embedding[folds[0]], sample.labels[folds[0]])]
     elif not recipe.adapt.steps:
@@ -85,7 +87,8 @@ class _School:
         self.sample, self.recipe, self.run, self.field = sample, recipe, run, field
         self.opinions: list[np.ndarray] = []
 
-    def teach(self, network: Network, rows: np.ndarray, name: str) -> None:
+    def teach(self, network: Network, rows: np.ndarray, name: str) -> Lesson | None:
+        """Returns what the teachers said of the field, if there are any."""
         lessons, final = [labelled_lesson(self.sample, rows)], name == _FINAL
         plan = self.recipe.teaching if self.field else self.recipe.adapt
         if self.field:
@@ -97,6 +100,7 @@ class _School:
             lessons.append(taught_lesson(own or self.opinions, self.field))
         steps = _stretched(plan.steps if final else plan.fold_steps, len(self.sample.labels))
         adapt(network, lessons, self.recipe.adapt, steps, self.run, name)
+        return lessons[1] if self.field else None
 
 
 def labelled_lesson(sample: Sample, rows: np.ndarray) -> Lesson:
@@ -150,6 +154,21 @@ def _views(
 
     more = [run.checkpoint.once(f"{name}, views", compute).numpy()] if views > 1 else []
     return np.concatenate([plain[rows], *more]), np.tile(sample.labels[rows], views)
+
+
+def _with_field(
+    x: np.ndarray, y: np.ndarray, network: Network, taught: Lesson | None, run: Run, name: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """The head learns from the teachers too: a row for each of the photos that they are sure of."""
+    if not taught:
+        return x, y
+    rows, labels = sure_photos(taught)
+    if not len(rows):
+        return x, y
+    more = run.checkpoint.once(
+        f"{name}, field", lambda: torch.from_numpy(embed(network, taught.pixels, rows).embedding)
+    )
+    return np.concatenate([x, more.numpy()]), np.concatenate([y, labels])
 
 
 def _fit_maps(network: Network, sample: Sample, rows: np.ndarray, run: Run) -> None:

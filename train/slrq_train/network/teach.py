@@ -13,13 +13,15 @@ from slrq_train.device import has_bf16
 from slrq_train.fit.calibration import usual_temperature
 from slrq_train.fit.familiarity import fit_familiarity
 from slrq_train.fit.head import fit_head
-from slrq_train.fit.svm import views_for
+from slrq_train.fit.svm import balanced_rows, views_for
 from slrq_train.network.adapt import Lesson, Run, adapt
 from slrq_train.network.embed import embed
 from slrq_train.network.network import Network
 from slrq_train.recipe import Recipe, TeacherSettings
 
 _SHARPEN = 2
+_SURE = 0.7
+_MOST_SURE_PHOTOS = 600
 
 
 class Field(NamedTuple):
@@ -80,3 +82,10 @@ def taught_lesson(opinions: list[np.ndarray], field: Field) -> Lesson:
     return Lesson(
         field.pixels, field.rows, targets, mean.max(axis=1) / np.sqrt(np.bincount(best)[best] + 10)
     )
+
+
+def sure_photos(taught: Lesson) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of the field and their classes by the teachers, drawn from the classes in turn."""
+    best, sure = taught.targets.argmax(axis=1), np.flatnonzero(taught.targets.max(axis=1) > _SURE)
+    sure = sure[balanced_rows(best[sure], _MOST_SURE_PHOTOS)]
+    return taught.rows[sure], best[sure]
