@@ -13,6 +13,9 @@ from slrq.quantum.kernel import DEFAULT_MEMORY, Encoded, Kernel
 
 MAX_SUPPORT_AMPLITUDES = 2**26  # support vectors x 2^qubits; 512 MB of states
 
+# Sooner than for a Gram matrix: one photo would read every support vector's state from memory.
+_CHAIN_FROM_QUBITS = 10
+
 
 def most_support_vectors(circuit: Circuit) -> int:
     return MAX_SUPPORT_AMPLITUDES // (2**11 if circuit.is_chain else 2**circuit.qubits)
@@ -43,5 +46,5 @@ class Classifier:
 
     @cached_property
     def _encoded(self) -> tuple[Kernel, Encoded]:
-        kernel = Kernel(self.circuit, self.theta.astype(np.float32))
+        kernel = Kernel(self.circuit, self.theta.astype(np.float32), _CHAIN_FROM_QUBITS)
         return kernel, kernel.encode(self.svm.support.astype(np.float64))

@@ -1,6 +1,7 @@
 """From an embedding to rotation angles: SLR, then AALR."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +20,11 @@ class Slr:
         return (embeddings - self.pca_mean) @ self.pca_axes
 
     def __call__(self, embeddings: np.ndarray) -> np.ndarray:
-        return self.principal(embeddings) @ self.lda_axes
+        return (embeddings - self.pca_mean) @ self._axes
+
+    @cached_property
+    def _axes(self) -> np.ndarray:
+        return self.pca_axes @ self.lda_axes
 
 
 @dataclass(frozen=True)

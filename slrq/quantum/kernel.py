@@ -22,9 +22,11 @@ Encoded = tuple[Array, ...]
 class Kernel:
     """A circuit at one θ. Samples are encoded once and can then be compared many times."""
 
-    def __init__(self, circuit: Circuit, theta: Array) -> None:
+    def __init__(
+        self, circuit: Circuit, theta: Array, chain_from: int = _CHAIN_FROM_QUBITS
+    ) -> None:
         self.circuit, self.theta = circuit, theta
-        self.chained = circuit.is_chain and circuit.qubits >= _CHAIN_FROM_QUBITS
+        self.chained = circuit.is_chain and circuit.qubits >= chain_from
         every = layers(circuit, theta)
         start = next(k for k, layer in enumerate(every) if layer is None)
         shared, self._rest = [layer for layer in every[:start] if layer is not None], every[start:]
