@@ -19,10 +19,11 @@ from slrq_train.recipe import AdaptSettings, BackboneSettings, load_recipe
 from slrq_train.synthetic import leaf
 
 
+@pytest.mark.parametrize("embedding", ["stages", "all"])
 @pytest.mark.parametrize("name", ["efficientnet_b3", "test_vit", "resnet10t"])
-def test_any_timm_backbone_trains_and_exports_at_any_size(name, tmp_path):
+def test_any_timm_backbone_trains_and_exports_at_any_size(name, embedding, tmp_path):
     save_file(timm.create_model(name).state_dict(), weights := tmp_path / "w.safetensors")
-    settings = BackboneSettings(name, str(weights), 128, "all")
+    settings = BackboneSettings(name, str(weights), 128, embedding)
     network, rng = Network(settings, AdaptSettings(steps=1), symptoms=3), np.random.default_rng(0)
     statistics = [buffer.clone() for buffer in network.buffers()]
     views = augmented(255 * torch.rand(2, 3, 128, 128), rng, network.window)
@@ -35,6 +36,7 @@ def test_any_timm_backbone_trains_and_exports_at_any_size(name, tmp_path):
     expected = embed(network.eval(), pixels, np.arange(1)).embedding[0]
     np.testing.assert_allclose(exported.embedding, expected, rtol=1e-2, atol=1e-3)
     assert len(exported.maps) == 3
+    assert 0 < sum(p.requires_grad for p in network.parameters()) < len(list(network.parameters()))
 
 
 @pytest.mark.parametrize("name", ["efficientnet_b0", "efficientnetv2_rw_t", "mixnet_s"])
