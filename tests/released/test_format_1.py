@@ -1,0 +1,107 @@
+"""Files written by the release of model format 1 and journal version 1, commit cf9ab6a.
+
+`format-1/` holds three tiny models with random starting weights, synthetic photos, what that
+release said of them, and its results files with their journals. Never write those files again.
+"""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import cli, rows_of, shell
+
+import slrq
+
+RELEASED = Path(__file__).with_name("format-1")
+PHOTOS_TIME = 1_780_000_000  # as the journals record it; git keeps no times
+RUNS = {
+    "adapted": ["--out", "adapted.csv"],
+    "paper": ["--out", "paper.jsonl", "--exif", "--evidence", "--embeddings"],
+    "two-healthy": ["--out", "two-healthy.csv", "--exif", "--evidence"],
+}
+
+each_model = pytest.mark.parametrize("name", RUNS)
+
+
+@pytest.fixture(autouse=True)
+def released(tmp_path, monkeypatch):
+    shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    for photo in Path("field").iterdir():
+        os.utime(photo, (PHOTOS_TIME, PHOTOS_TIME))
+
+
+def read_rows(path):
+    if path.suffix == ".csv":
+        return rows_of(path)
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def assert_holds(new, old):
+    """All that `old` says, `new` says too."""
+    if isinstance(old, dict):
+        for key in old:
+            assert_holds(new[key], old[key])
+    else:
+        assert new == old
+
+
+@each_model
+def test_a_released_model_gives_its_released_answers(name):
+    answers = json.loads(Path(f"{name}.answers.json").read_text())
+    for found in slrq.load(f"{name}.slrq").diagnose(list(answers), evidence=True):
+        expected = answers[found.path]
+        assert found.label == expected["label"]
+        assert found.review == expected["review"]
+        assert list(found.candidates) == expected["candidates"]
+        assert found.probabilities == pytest.approx(expected["probabilities"], abs=1e-3)
+        assert found.symptoms == pytest.approx(expected["symptoms"], abs=1e-3)
+        if found.status == "ok":
+            np.testing.assert_allclose(found.evidence, expected["evidence"], atol=1e-3)
+
+
+@each_model
+def test_a_released_model_keeps_its_fingerprint_version_and_description(name):
+    expected = json.loads(Path(f"{name}.inspect.json").read_text())
+    assert expected["format_version"] == 1
+    assert_holds(json.loads(cli("inspect", f"{name}.slrq", "--json").stdout), expected)
+
+
+@each_model
+@pytest.mark.parametrize("finished", [True, False])
+def test_a_released_journal_resumes(name, finished):
+    results = Path(RUNS[name][1])
+    before = read_rows(results)
+    kept = 7  # all but the broken photo
+    if not finished:
+        journal = Path(f"{results}.journal")
+        journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:4]))
+        results.unlink()
+        kept = 2
+
+    said = cli("diagnose", f"{name}.slrq", "field", *RUNS[name])
+
+    assert f"{kept} kept" in said.stderr
+    after = read_rows(results)
+    assert [row["path"] for row in after] == [row["path"] for row in before]
+    for new, old in zip(after, before, strict=True):
+        assert new["label"] == old["label"]
+        if finished:
+            assert_holds(new, old)
+
+
+@each_model
+def test_released_results_make_a_review_page(name):
+    cli("report", f"{name}.slrq", RUNS[name][1], "--out", "page.html")
+    assert "field/rust.jpg" in Path("page.html").read_text()
+
+
+def test_none_of_this_needs_a_training_library():
+    absent = dict.fromkeys(["torch", "sklearn", "scipy", "qiskit", "onnx"])
+    program = f"import sys; sys.modules.update({absent}); from slrq.cli import main; main()"
+    call = ["diagnose", "two-healthy.slrq", "field", *RUNS["two-healthy"], "--report", "page.html"]
+    assert "7 kept" in shell(sys.executable, "-c", program, *call).stderr
