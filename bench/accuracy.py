@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 from slrq import Model
 from slrq.cores import map_in_order
 from slrq.labels.dataset import labelled_photos
-from slrq.messages import columns
+from slrq.messages import text_table
 from slrq.photos.decode import decode
 from slrq_infer.evaluation import evaluate
 from slrq_train.data.sample import draw as drawn
@@ -36,7 +36,7 @@ def main(crops: tuple[Path, ...], recipe: str, draws: int, unlabelled: bool) -> 
         values = np.array([list(figures.values()) for figures in found], float)
         rows += [[f"{crop.name} {seed}", *own] for seed, own in enumerate(values.tolist())]
         rows.append([f"{crop.name} mean", *values.mean(axis=0).tolist()])
-    print(columns([[recipe, *found[0]], *rows]))
+    print(text_table([[recipe, *found[0]], *rows]))
 
 
 def draw(crop: Path, recipe: str, seed: int, unlabelled: bool) -> dict[str, float]:
@@ -64,7 +64,7 @@ def draw(crop: Path, recipe: str, seed: int, unlabelled: bool) -> dict[str, floa
 def heads(model: Model, crop: Path, seed: int) -> dict[str, float]:
     """Accuracy at an even class mix: the model's head, and classical ones that get as many views
     of the same photos, both on its backbone and on its SLR."""
-    size, rng = model.manifest.preprocessing.size, np.random.default_rng(seed)
+    size, rng = model.backbone.size, np.random.default_rng(seed)
     sample = drawn(labelled_photos([crop / "train"]), size, 10, rng)
     tests = labelled_photos([crop / "test"], known=model.classes)
 
@@ -75,7 +75,7 @@ def heads(model: Model, crop: Path, seed: int) -> dict[str, float]:
         views = augmented(on_device(sample.pixels, "cpu", size), rng, size)
         return views.permute(0, 2, 3, 1).round().byte().contiguous().numpy()
 
-    more = model.manifest.training.recipe["svm"]["views"] - 1
+    more = model.training.recipe["svm"]["views"] - 1
     x = np.vstack([embedded(sample.pixels), *(embedded(viewed()) for _ in range(more))])
     y, new = np.resize(sample.labels, len(x)), embedded(decode(row.photo, size) for row in tests)
     truth = np.array([model.classes.index(row.label) for row in tests])
@@ -90,7 +90,7 @@ def heads(model: Model, crop: Path, seed: int) -> dict[str, float]:
     predicted = {"Quantum": model.classifier.scores(new).argmax(axis=1)} | {
         name: head.fit(x, y).predict(new) for name, head in classical.items()
     }
-    kept = {"θ kept": float(model.manifest.training.alignment.kept)}
+    kept = {"θ kept": float(model.training.alignment.kept)}
     return {name: float(np.mean(said == truth)) for name, said in predicted.items()} | kept
 
 

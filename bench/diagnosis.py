@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from slrq.messages import columns
+from slrq.messages import text_table
 from slrq.photos.walk import find_photos
 
 LOOPS = ("limit", "onnxruntime_loop", "torch_loop")
@@ -56,7 +56,7 @@ def main(model: str, photos: str, files: int, peers: str) -> None:
         one = min(timed(SLRQ, "diagnose", model, copy)[0] for _ in range(3))
     ours = runs["slrq diagnose"][0]
     rows = [[name, s, files / s, round(mb), s / ours] for name, (s, mb) in runs.items()]
-    print(columns([[f"{files} files", "Seconds", "Photos/s", "MB", "Time / slrq's"], *rows]))
+    print(text_table([[f"{files} files", "Seconds", "Photos/s", "MB", "Time / slrq's"], *rows]))
     helped = min(timed(SLRQ, "--help")[0] for _ in range(3))
     print(f"Run again: {again:.2f} s. One photo: {one:.2f} s. --help: {helped:.2f} s.")
 

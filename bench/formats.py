@@ -9,7 +9,7 @@ import pillow_heif
 from PIL import Image
 
 import slrq
-from slrq.messages import columns
+from slrq.messages import text_table
 
 SIZES = {"256 px": (256, 256), "50 MP": (8660, 5774)}
 QUICK_TO_WRITE = {
@@ -40,7 +40,7 @@ def main(model_file: str, photo: str) -> None:
                 (found,) = model.diagnose(path)
                 ours, bare = time.perf_counter() - decoded, decoded - started
                 rows.append([f"{kind}, {name}", found.label, ours, bare])
-    print(columns([["", "Label", "Diagnosis, s", "Pillow's full decode, s"], *rows]))
+    print(text_table([["", "Label", "Diagnosis, s", "Pillow's full decode, s"], *rows]))
 
 
 if __name__ == "__main__":

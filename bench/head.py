@@ -29,7 +29,7 @@ def main(rows: int, classes: int) -> None:
     head = fit_head(x, y, splits, recipe, np.ones(classes) / classes)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"{time.perf_counter() - started:.0f} s, {peak:.1f} GB, {head.classifier.circuit}")
-    print(f"{len(head.classifier.svm.support)} support vectors; {head.held_out}")
+    print(f"{len(head.classifier.quantum_svm.svm.support)} support vectors; {head.held_out}")
 
 
 if __name__ == "__main__":

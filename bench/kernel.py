@@ -10,7 +10,7 @@ import numpy as np
 from kernel_peers import PEERS, Gram
 
 from slrq import Circuit, kernel_matrix
-from slrq.messages import columns
+from slrq.messages import text_table
 from slrq_train.fit.alignment import align
 from slrq_train.recipe import load_recipe
 
@@ -59,8 +59,15 @@ def main(peer_steps: int) -> None:
             )
             ratios = round(one / base[0]), round(whole / base[1])
             rows.append([make.__name__, 1000 * one, ratios[0], whole, ratios[1], f"{gap:.0e}"])
-        header = [f"reps = {reps}", "Gram, ms", "x slrq", "Alignment, s", "x slrq", "Largest gap"]
-        print(columns([header, *rows]), end="\n\n", flush=True)
+        header = [
+            f"reps = {reps}",
+            "Gram, ms",
+            "x slrq",
+            "AlignmentReport, s",
+            "x slrq",
+            "Largest gap",
+        ]
+        print(text_table([header, *rows]), end="\n\n", flush=True)
 
     many = rng.random((2000, QUBITS))
     states = np.exp(1j * rng.random((2000, 2**QUBITS))).astype(np.complex64)

@@ -51,12 +51,10 @@ def onnxruntime_loop(photos: list[Path], onnx_file: str) -> None:
 
 def limit(photos: list[Path], model_file: str) -> None:
     """Reduced decoding and the model's own network on every core, and nothing else."""
-    import zipfile
-
-    from slrq.backbone import Backbone
+    import slrq
     from slrq.cores import available_cores
 
-    backbone = Backbone(zipfile.ZipFile(model_file).read("backbone.onnx"))
+    backbone = slrq.load(model_file).backbone
 
     def one(photo: Path) -> None:
         with Image.open(photo) as image:

@@ -11,9 +11,9 @@ import numpy as np
 import slrq
 from slrq import metrics
 from slrq.labels.dataset import labelled_photos
-from slrq.messages import columns
+from slrq.messages import text_table
 from slrq.photos.decode import decode
-from slrq_infer.suggestion import covering, worth
+from slrq_infer.suggestion import acquisition_score, facility_location
 from slrq_train.data.folds import held_out_folds
 from slrq_train.fit.calibration import assumed_mix, calibrate
 from slrq_train.fit.fold import Split
@@ -29,7 +29,7 @@ def main(model_file: str, crop: Path, draws: int) -> None:
     model, recipe = slrq.load(model_file), load_recipe("quick").changed(alignment={"steps": 0})
 
     def embedded(folder: Path) -> tuple[np.ndarray, np.ndarray]:
-        rows, size = labelled_photos([folder]), model.manifest.preprocessing.size
+        rows, size = labelled_photos([folder]), model.backbone.size
         x = [model.backbone(decode(row.photo, size)).embedding for row in rows]
         return np.array(x), np.array([model.classes.index(row.label) for row in rows])
 
@@ -47,7 +47,9 @@ def main(model_file: str, crop: Path, draws: int) -> None:
     for rng in map(np.random.default_rng, range(draws)):
         first = np.concatenate([rng.permutation(np.flatnonzero(y == k))[:10] for k in np.unique(y)])
         pool = np.setdiff1d(np.arange(len(y)), first)
-        suggested = pool[covering(x[pool], worth(*chances(first, x[pool])), 60)]
+        suggested = pool[
+            facility_location(x[pool], acquisition_score(*chances(first, x[pool])), 60)
+        ]
         for more in (suggested, rng.permutation(pool)[:60]):
             scores = metrics.scores(test_y, chances(np.r_[first, more], test_x)[0].argmax(axis=1))
             found.append([scores.accuracy, scores.macro_f1])
@@ -57,7 +59,7 @@ def main(model_file: str, crop: Path, draws: int) -> None:
         "Random": random.mean(axis=0),
         "Standard error of the gap": (ours - random).std(axis=0, ddof=1) / np.sqrt(draws),
     }
-    print(columns([["", "Accuracy", "Macro-F1"], *([k, *v.tolist()] for k, v in table.items())]))
+    print(text_table([["", "Accuracy", "Macro-F1"], *([k, *v.tolist()] for k, v in table.items())]))
 
 
 if __name__ == "__main__":

@@ -4,24 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from slrq.diagnosis import Diagnosis
     from slrq.errors import SlrqError
     from slrq.model import Model
     from slrq.modelfile import load
     from slrq.quantum.circuit import Circuit
     from slrq.quantum.kernel import kernel_matrix
+    from slrq.results.diagnosis import Diagnosis
+    from slrq.results.read import read_results
 
 __version__ = "0.1.0"
-__all__ = ["Circuit", "Diagnosis", "Model", "SlrqError", "kernel_matrix", "load"]
+__all__ = ["Circuit", "Diagnosis", "Model", "SlrqError", "kernel_matrix", "load", "read_results"]
 
 # Imported on first use, so that `slrq --help` does not wait for NumPy.
 _HOMES = {
     "Circuit": "quantum.circuit",
-    "Diagnosis": "diagnosis",
+    "Diagnosis": "results.diagnosis",
     "Model": "model",
     "SlrqError": "errors",
     "kernel_matrix": "quantum.kernel",
     "load": "modelfile",
+    "read_results": "results.read",
 }
 
 

@@ -46,7 +46,8 @@ class _Root(click.Group):
         """A user's mistake, or the machine's, ends in one message and status 1."""
         handler = logging.StreamHandler()
         handler.setFormatter(_Plain())
-        log.handlers, log.propagate = [handler], False
+        log.handlers = [handler]
+        log.propagate = False
         log.setLevel(logging.INFO)
         try:
             return super().invoke(ctx)
@@ -67,7 +68,8 @@ class _Root(click.Group):
                     ) from error
             raise
         finally:
-            log.handlers, log.propagate = [], True
+            log.handlers = []
+            log.propagate = True
 
 
 class _Plain(logging.Formatter):

@@ -34,7 +34,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
-def listed(names: Sequence[str]) -> str:
+def join_names(names: Sequence[str]) -> str:
     rest = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(names[:_MOST_NAMED]) + rest
 
@@ -52,7 +52,7 @@ def for_terminal(text: str) -> str:
     )
 
 
-def columns(rows: Sequence[Sequence[object]]) -> str:
+def text_table(rows: Sequence[Sequence[object]]) -> str:
     """A plain table: the first column to the left, the others to the right."""
     cells = [
         [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows

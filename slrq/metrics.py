@@ -1,17 +1,36 @@
 """Scores of predictions against the truth. Classes are numbered from 0."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from slrq.manifest import Scores
-
 _Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class Scores:
+    """How well predictions agree with the truth.
+
+    Attributes
+    ----------
+    accuracy : float
+        The share of photos that got their own class.
+    macro_f1 : float
+        The mean over classes of F1, which weighs a class's misses and false alarms alike.
+    """
+
+    accuracy: float
+    macro_f1: float
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
     """Counts, (true class, predicted class)."""
     return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
+
+
+def accuracy(counts: np.ndarray) -> float:
+    return float(np.trace(counts) / counts.sum())
 
 
 def f1_by_class(counts: np.ndarray) -> np.ndarray:
@@ -31,7 +50,7 @@ def weighted_f1(counts: np.ndarray) -> float:
 
 def scores(truth: np.ndarray, predicted: np.ndarray) -> Scores:
     counts = confusion(truth, predicted, int(max(truth.max(), predicted.max())) + 1)
-    return Scores(float(np.mean(truth == predicted)), macro_f1(counts))
+    return Scores(accuracy(counts), macro_f1(counts))
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> float:
@@ -47,12 +66,11 @@ def share_interval(hits: int, total: int) -> tuple[float, float]:
     return max(0.0, centre - spread), min(1.0, centre + spread)
 
 
-def resampled(counts: np.ndarray, times: int = 500) -> np.ndarray:
+def bootstrap(counts: np.ndarray, times: int = 500) -> np.ndarray:
     """Bootstrap copies of a confusion matrix, (times, classes, classes), from a fixed seed."""
     shares = counts.ravel() / counts.sum()
-    return (
-        np.random.default_rng(0).multinomial(counts.sum(), shares, times).reshape(-1, *counts.shape)
-    )
+    copies = np.random.default_rng(0).multinomial(counts.sum(), shares, times)
+    return copies.reshape(times, *counts.shape)
 
 
 def first_of_each_class(truth: np.ndarray, most: int = 30) -> np.ndarray:

@@ -1,9 +1,10 @@
-"""A frozen model, and diagnosis with it."""
+"""A frozen model, and diagnosis with it in three steps: embed, predict, decide."""
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -11,47 +12,64 @@ from threadpoolctl import ThreadpoolController
 
 from slrq.backbone import Backbone, Features
 from slrq.cores import map_in_order
-from slrq.defaults import COVERAGE, REVIEW_BELOW
-from slrq.diagnosis import Diagnosis, Review
-from slrq.errors import SlrqError
 from slrq.head.calibration import Calibration
 from slrq.head.classifier import Classifier
 from slrq.head.familiarity import Familiarity
-from slrq.labels.names import is_compound, symptom_names, symptom_table
-from slrq.manifest import Manifest
+from slrq.labels.names import class_symptoms, is_compound, symptom_names
+from slrq.photos.capture import capture
 from slrq.photos.decode import BadPhoto, Photo, decode
+from slrq.provenance import Training
+from slrq.results.columns import Layout
+from slrq.results.diagnosis import COLUMNS, Diagnosis
+from slrq.results.options import COVERAGE, REVIEW_BELOW, DiagnosisOptions
+
+MAX_CLASSES = 100
 
 
-@dataclass(frozen=True)
-class Asked:
-    """What the user asks of each diagnosis."""
+class Prediction(NamedTuple):
+    """What a model makes of a photo, before any threshold of the user's is applied."""
 
-    coverage: float = COVERAGE
-    review_below: float = REVIEW_BELOW
-    embedding: bool = False
-    evidence: bool = False
-
-    def __post_init__(self) -> None:
-        if not (0 < self.coverage < 1 and 0 <= self.review_below <= 1):
-            raise SlrqError("coverage must lie between 0 and 1, and review_below from 0 to 1")
+    probabilities: np.ndarray  # (classes,)
+    familiar: bool
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Model:
-    manifest: Manifest
+class ModelParts:
+    """All that training makes, and that a model file holds."""
+
+    classes: list[str]
     backbone: Backbone
     classifier: Classifier
     calibration: Calibration
     familiarity: Familiarity
-    fingerprint: str
+    training: Training
 
-    @property
-    def classes(self) -> list[str]:
-        return self.manifest.classes
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Model(ModelParts):
+    """A trained model, as `slrq.load` gives it.
+
+    Attributes
+    ----------
+    classes : list of str
+        The diagnoses that it can give.
+    symptoms : list of str
+        The symptoms that its compound classes are made of; empty if no class is compound.
+    classifier : Classifier
+        SLR, AALR and the quantum kernel's SVM. It has the `circuit` and its aligned `theta`.
+    training : Training
+        The recipe, the photos a class and the held-out scores.
+    fingerprint : str
+        Names this model in results.
+    format_version : int
+        The format of the file that it came from.
+    """
+
+    fingerprint: str
+    format_version: int
 
     @cached_property
     def symptoms(self) -> list[str]:
-        """The symptoms that compound classes are made of; empty if no class is compound."""
         return symptom_names(self.classes) if is_compound(self.classes) else []
 
     def diagnose(
@@ -62,73 +80,133 @@ class Model:
         review_below: float = REVIEW_BELOW,
         embedding: bool = False,
         evidence: bool = False,
+        exif: bool = False,
         threads: int | None = None,
     ) -> list[Diagnosis]:
-        """One record for each path, PIL image or RGB array, in order. No bad photo raises.
+        """Diagnose photos.
 
-        `candidates` aims to hold the truth with probability `coverage`. `evidence` asks for a
-        coarse map, 0 to 1 over the upright photo, of where the evidence for the label lies.
+        Parameters
+        ----------
+        photos : photo or iterable of photos
+            Each a path, a PIL image or an RGB array.
+        coverage : float, default=0.9
+            How often `candidates` should hold the true class.
+        review_below : float, default=0.7
+            A photo is marked "uncertain" under this confidence.
+        embedding : bool, default=False
+            Add each photo's embedding.
+        evidence : bool, default=False
+            Add a coarse map of where the evidence for the label lies.
+        exif : bool, default=False
+            Add the time and place of capture, for photos that are given by path.
+        threads : int, optional
+            By default, one for each core of this job. The results do not depend on it.
+
+        Returns
+        -------
+        list of Diagnosis
+            One for each photo, in order. A bad photo gets one too, and raises nothing.
         """
-        if isinstance(photos, str | os.PathLike | Image.Image) or (
-            isinstance(photos, np.ndarray) and photos.dtype.kind in "uif" and photos.ndim < 4
-        ):
-            photos = [photos]
-        asked = Asked(coverage, review_below, embedding, evidence)
-        return list(self.stream(photos, asked, threads))
+        if _is_one_photo(photos):
+            photos = [photos]  # type: ignore[list-item]
+        options = DiagnosisOptions(coverage, review_below, embedding, evidence, exif)
+        return list(self.stream(photos, options, threads))  # type: ignore[arg-type]
 
     def stream(
-        self, photos: Iterable[Photo], asked: Asked, threads: int | None = None
+        self, photos: Iterable[Photo], options: DiagnosisOptions, threads: int | None = None
     ) -> Iterator[Diagnosis]:
-        """Like `diagnose`, yielding each record as it is ready."""
+        """Like `diagnose`, yielding each row as it is ready."""
         with self._blas.limit(limits=1):  # each core has a photo of its own
-            yield from map_in_order(partial(self.diagnose_one, asked=asked), photos, threads)
+            yield from map_in_order(partial(self.diagnose_one, options=options), photos, threads)
 
-    def diagnose_one(self, photo: Photo, asked: Asked) -> Diagnosis:
+    def diagnose_one(self, photo: Photo, options: DiagnosisOptions) -> Diagnosis:
+        """The three steps for one photo, and then the optional columns."""
         path = os.fspath(photo) if isinstance(photo, str | os.PathLike) else ""
         try:
-            features = self.backbone(decode(photo, self.manifest.preprocessing.size))
+            features = self.embed(photo)
         except BadPhoto as bad:
             return Diagnosis(path, bad.status, note=str(bad), model=self.fingerprint)
-        return self.judge(features, asked, path)
+        prediction = self.predict(features)
+        diagnosis = self.decide(prediction, options, path)
 
-    def judge(self, features: Features, asked: Asked, path: str = "") -> Diagnosis:
-        chances = self.calibration(self.classifier.scores(features.embedding[None])[0])
-        best, *others = np.argsort(-chances, kind="stable").tolist()
-        familiar = bool(self.familiarity.distance(features.signature) <= self.familiarity.limit)
-        sure = self.calibration.photos > 0 and chances[best] >= asked.review_below
-        review: Review = "unfamiliar" if not familiar else "" if sure else "uncertain"
-        # Calibration says nothing of an unfamiliar photo, so there no class is ruled out.
-        least = self.calibration.threshold(asked.coverage) if familiar else 0.0
+        if options.embedding:
+            diagnosis = replace(diagnosis, embedding=features.stage_statistics)
+        if options.evidence:
+            diagnosis = replace(diagnosis, evidence=self._evidence(features, prediction))
+        if options.exif and path:
+            diagnosis = replace(diagnosis, **capture(path)._asdict())
+        return diagnosis
+
+    def embed(self, photo: Photo) -> Features:
+        """Decode a photo and run the backbone. Raises `BadPhoto` if it cannot be read."""
+        return self.backbone(decode(photo, self.backbone.size))
+
+    def predict(self, features: Features) -> Prediction:
+        """Run SLR, AALR, the kernel, the SVM and the calibration."""
+        scores = self.classifier.scores(features.embedding[None])[0]
+        distance = self.familiarity.distance(features.stage_statistics)
+        return Prediction(self.calibration(scores), bool(distance <= self.familiarity.limit))
+
+    def decide(
+        self, prediction: Prediction, options: DiagnosisOptions, path: str = ""
+    ) -> Diagnosis:
+        """Apply the user's thresholds. This needs no photo."""
+        probabilities = prediction.probabilities
+        ranking = np.argsort(-probabilities, kind="stable").tolist()
+        best = ranking[0]
+        if not prediction.familiar:
+            # Calibration says nothing of such a photo, so no class is ruled out.
+            return Diagnosis(
+                path,
+                "ok",
+                label=self.classes[best],
+                candidates=tuple(self.classes[k] for k in ranking),
+                review="unfamiliar",
+                model=self.fingerprint,
+            )
+        confidence = float(probabilities[best])
+        sure = self.calibration.photos > 0 and confidence >= options.review_below
+        least = min(confidence, self.calibration.threshold(options.coverage))
+        symptoms = (probabilities @ self._class_symptoms).clip(0, 1)
         return Diagnosis(
             path,
             "ok",
             label=self.classes[best],
-            confidence=float(chances[best]) if familiar else None,
-            candidates=tuple(
-                self.classes[k] for k in (best, *others) if k == best or chances[k] >= least
-            ),
-            review=review,
+            confidence=confidence,
+            candidates=tuple(self.classes[k] for k in ranking if probabilities[k] >= least),
+            review="" if sure else "uncertain",
             model=self.fingerprint,
-            probabilities=dict(zip(self.classes, chances.tolist(), strict=True))
-            if familiar
-            else {},
-            symptoms=self._symptom_chances(chances) if familiar else {},
-            embedding=features.signature if asked.embedding else None,
-            evidence=self._evidence(features.maps, best) if asked.evidence else None,
+            probabilities=dict(zip(self.classes, probabilities.tolist(), strict=True)),
+            symptoms=dict(zip(self.symptoms, symptoms.tolist(), strict=True)),
         )
 
-    def _symptom_chances(self, chances: np.ndarray) -> dict[str, float]:
-        return dict(zip(self.symptoms, (chances @ self._has).clip(0, 1).tolist(), strict=False))
+    def decide_again(self, row: Diagnosis, options: DiagnosisOptions) -> Diagnosis:
+        """One of this model's rows under other thresholds, from its exact probabilities."""
+        if not row.probabilities:
+            return row
+        probabilities = np.array([row.probabilities[name] for name in self.classes])
+        decided = self.decide(Prediction(probabilities, familiar=True), options, row.path)
+        kept = {name: getattr(row, name) for name, column in COLUMNS.items() if column.from_photo}
+        return replace(decided, **kept)
 
-    def _evidence(self, maps: np.ndarray, label: int) -> np.ndarray:
-        """The label's strongest symptom at each place; for a healthy leaf, any symptom."""
-        own = self._has[label]
-        logits = (maps[own] if own.any() else maps).max(axis=0)
-        return (1 + np.tanh(logits / 2)) / 2
+    def layout(self, options: DiagnosisOptions) -> Layout:
+        """What its results look like under these options."""
+        embedding_size = len(self.familiarity.mean) if options.embedding else 0
+        return Layout(self.fingerprint, self.classes, self.symptoms, embedding_size, options)
+
+    def _evidence(self, features: Features, prediction: Prediction) -> np.ndarray:
+        """The likeliest class's strongest symptom at each place; for a healthy leaf, any."""
+        own = self._class_maps[prediction.probabilities.argmax()]
+        maps = features.maps[own] if own.any() else features.maps
+        return (1 + np.tanh(maps.max(axis=0) / 2)) / 2
 
     @cached_property
-    def _has(self) -> np.ndarray:
-        return np.array(symptom_table(self.classes))
+    def _class_symptoms(self) -> np.ndarray:
+        return class_symptoms(self.classes, self.symptoms)
+
+    @cached_property
+    def _class_maps(self) -> np.ndarray:
+        return class_symptoms(self.classes, self.backbone.symptoms)
 
     @cached_property
     def _blas(self) -> ThreadpoolController:
@@ -136,3 +214,9 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<slrq model {self.fingerprint}: {len(self.classes)} classes>"
+
+
+def _is_one_photo(photos: object) -> bool:
+    if isinstance(photos, np.ndarray):
+        return photos.dtype.kind in "uif" and photos.ndim < 4
+    return isinstance(photos, str | os.PathLike | Image.Image)

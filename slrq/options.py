@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from slrq.defaults import COVERAGE, REVIEW_BELOW
+from slrq.results.options import COVERAGE, REVIEW_BELOW
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -41,7 +41,7 @@ labels = click.option(
     metavar="TABLE",
     help="A CSV or .xlsx table of labels. Repeat it, and later tables override earlier ones.",
 )
-trust = together(
+thresholds = together(
     click.option(
         "--coverage",
         type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -57,7 +57,7 @@ trust = together(
         help="Mark a photo `uncertain` under this confidence.",
     ),
 )
-columns = together(
+optional_columns = together(
     click.option("--exif", is_flag=True, help="Add capture time and GPS position."),
     click.option("--embeddings", is_flag=True, help="Add each photo's embedding."),
     click.option("--evidence", is_flag=True, help="Add a coarse map of where the evidence lies."),

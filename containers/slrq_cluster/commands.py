@@ -62,7 +62,7 @@ def _queued(plan: Callable[..., "Submission"]) -> Callable[..., None]:
 @_queued
 def train(site: "Profile", data: tuple[Path, ...], out: Path, **given: Any) -> "Submission":
     """Train on a GPU node. Near its time limit the job saves and requeues."""
-    from slrq.files import check_writable
+    from slrq.storage.files import check_writable
     from slrq_cluster.jobs import training
 
     check_writable(out, given["overwrite"])
@@ -94,8 +94,8 @@ def study(site: "Profile", data: Path, out: Path, **given: Any) -> "Submission":
     type=click.IntRange(1, options.MAX_SHARDS),
     help="The size of the job array. Default: one for each 10,000 to 20,000 photos.",
 )
-@options.trust
-@options.columns
+@options.thresholds
+@options.optional_columns
 @options.overwrite
 @_queued
 def diagnose(

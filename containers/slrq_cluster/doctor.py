@@ -1,18 +1,19 @@
 """What this machine can use, found by trying it."""
 
 import io
-import os
 import platform
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from slrq import __version__
+from slrq.backbone import import_onnxruntime, open_session
 from slrq.cores import available_cores
 from slrq.photos.formats import open_picture, rarer_formats
 from slrq.quantum.circuit import Circuit
@@ -48,13 +49,10 @@ def _formats() -> Finding:
 
 
 def _runtime() -> Finding:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
+    onnxruntime = import_onnxruntime()
     from onnxruntime.datasets import get_example
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(get_example("sigmoid.onnx"), options)
+    session = open_session(Path(get_example("sigmoid.onnx")).read_bytes())
     works = np.allclose(session.run(None, {"x": np.zeros((3, 4, 5), np.float32)})[0], 0.5)
     return (
         f"Diagnosis: onnxruntime {onnxruntime.__version__} {'works' if works else 'FAILS'}",

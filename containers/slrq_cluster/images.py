@@ -13,7 +13,7 @@ import click
 
 from slrq import __version__
 from slrq.errors import SlrqError
-from slrq.files import replacing
+from slrq.storage.files import atomic_write
 
 DEFINITIONS = Path(__file__).with_name("definitions")
 
@@ -24,7 +24,7 @@ def build(kind: str, source: Path, out: Path, options: Sequence[str] = ()) -> No
     from spython.utils import stream_command
 
     _require_apptainer()
-    with replacing(out) as partial, tempfile.TemporaryDirectory() as stage:
+    with atomic_write(out) as partial, tempfile.TemporaryDirectory() as stage:
         pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", stage]
         if subprocess.run([*pip, source.resolve()]).returncode:
             raise SlrqError(f"{source}: could not be built into a wheel")

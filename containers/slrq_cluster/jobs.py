@@ -12,11 +12,11 @@ import msgspec
 
 from slrq.errors import SlrqError
 from slrq.labels.dataset import labelled_photos
-from slrq.messages import listed
+from slrq.messages import join_names
 from slrq.modelfile import load
-from slrq.photos.walk import find_photos, listing_digest, stamp
-from slrq.resultnames import check_results_path, journal_path
-from slrq.settings import read_toml, weight_files
+from slrq.photos.walk import file_stamp, find_photos, listing_digest
+from slrq.results.names import check_results_path, journal_path
+from slrq.storage.settings import read_toml, weight_files, with_absolute_weights
 from slrq_cluster.profile import Profile
 from slrq_cluster.script import Job, Shell
 from slrq_cluster.slurm import Submission, rehearse
@@ -47,9 +47,9 @@ def training(
     for data, tables in labelled:
         paths += [*data, *tables, *(row.photo for row in labelled_photos(data, tables))]
     for recipe in filter(Path.is_file, map(Path, recipes)):
-        weights = weight_files(read_toml(recipe), recipe.parent)
+        weights = weight_files(with_absolute_weights(read_toml(recipe), recipe.parent))
         if missing := [str(file) for file in weights if not file.is_file()]:
-            raise SlrqError(f"{recipe}: no such weights file: {listed(missing)}")
+            raise SlrqError(f"{recipe}: no such weights file: {join_names(missing)}")
         paths += [recipe, *weights]
     device = "cuda" if profile.train.gres else "cpu"
     arguments = [
@@ -77,7 +77,7 @@ def diagnosis(
     check_results_path(out, overwrite)
     fingerprint = load(model).fingerprint
     if not (photos := find_photos(paths).photos):
-        raise SlrqError(f"{listed(paths)}: no photos found")
+        raise SlrqError(f"{join_names(paths)}: no photos found")
     # A power of two, so that a growing folder seldom changes it and finished shards stay good.
     wanted = min(len(photos) / _PHOTOS_A_SHARD, _MOST_DEFAULT_SHARDS)
     shards = shards or 2 ** math.ceil(math.log2(max(wanted, 1)))
@@ -85,7 +85,10 @@ def diagnosis(
     run = [fingerprint, os.getcwd(), *paths, *options, str(shards)]
     folder = job_folder(out) / listing_digest(run)[:12]
     parts = [folder / f"{k}.csv" for k in range(shards)]
-    plan_file, plan = folder / "plan", listing_digest(f"{photo} {stamp(photo)}" for photo in photos)
+    plan_file, plan = (
+        folder / "plan",
+        listing_digest(f"{photo} {file_stamp(photo)}" for photo in photos),
+    )
     current = plan_file.exists() and plan_file.read_text() == plan
     due = [
         str(k)

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from slrq.errors import SlrqError
-from slrq.settings import checked, layered, overlaid
+from slrq.storage.settings import load_settings, merge_settings, validate_settings
 
 BUILT_IN = Path(__file__).with_name("profiles")
 
@@ -38,12 +38,14 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True):
 def load_profile(
     name_or_path: str, account: str | None = None, image: str | None = None
 ) -> Profile:
-    settings = layered(name_or_path, BUILT_IN, default_base="generic")
+    settings = load_settings(name_or_path, BUILT_IN, default_base="generic")
     if account is not None:
         settings["account"] = account
     if image is not None:
-        settings = overlaid(settings, {job: {"image": image} for job in ("train", "diagnose")})
-    profile = checked(settings, Profile, name_or_path)
+        settings = merge_settings(
+            settings, {job: {"image": image} for job in ("train", "diagnose")}
+        )
+    profile = validate_settings(settings, Profile, name_or_path)
     if profile.needs_account and not profile.account:
         raise SlrqError(f"{name_or_path}: this site needs an account; pass --account")
     return profile

@@ -15,10 +15,10 @@ _LIMITS = """\
 
 
 def model_card(model: Model) -> str:
-    training = model.manifest.training
+    training = model.training
     header, *rows = summary.class_rows(model)
     rule: list[object] = ["---"] * len(header)
-    table = [list(map(_text, row)) for row in (header, rule, *rows)]
+    table = [list(map(_escape, row)) for row in (header, rule, *rows)]
     statements = summary.statements(model) | {
         "Data fingerprint": training.fingerprint,
         "Libraries": ", ".join(map(" ".join, training.libraries.items())),
@@ -28,12 +28,12 @@ def model_card(model: Model) -> str:
         "## Classes and data",
         "\n".join(f"| {' | '.join(row)} |" for row in table),
         "## Method and held-out scores",
-        "\n".join(f"- **{name}:** {_text(words)}" for name, words in statements.items()),
+        "\n".join(f"- **{name}:** {_escape(words)}" for name, words in statements.items()),
         "## Limits",
         _LIMITS,
     ]
     return "\n\n".join(parts) + "\n"
 
 
-def _text(value: object) -> str:
+def _escape(value: object) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$!@:]", r"\\\g<0>", " ".join(str(value).split()))

@@ -3,15 +3,13 @@
 import json
 import os
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import click
 
 from slrq import options
 from slrq.messages import for_terminal, log
-
-if TYPE_CHECKING:
-    from slrq_infer.results import Record
+from slrq.results.options import DiagnosisOptions
 
 _model = click.argument("model_file", metavar="MODEL", type=options.FILE)
 
@@ -34,8 +32,8 @@ _model = click.argument("model_file", metavar="MODEL", type=options.FILE)
     callback=options.parse_shard,
     help="Do only part I of N, counting from 0.",
 )
-@options.trust
-@options.columns
+@options.thresholds
+@options.optional_columns
 @click.option("--threads", type=click.IntRange(1, 1024), help="Default: every core of this job.")
 @options.overwrite
 def diagnose(
@@ -57,37 +55,33 @@ def diagnose(
     if not paths and not files_from:
         raise click.UsageError("Give a PATH, or --files-from.")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # spares starting a pool that would not be used
-    from slrq.model import Asked
     from slrq.modelfile import load
-    from slrq_infer import batch
-    from slrq_infer.pathlist import read_paths
-    from slrq_infer.results import Layout
+    from slrq_infer.run import batch
+    from slrq_infer.run.pathlist import read_paths
 
-    model, entries, watch = load(model_file), [], None
+    model = load(model_file)
+    review = None
     if page:
-        from slrq_infer.review.page import Entry, check_replaceable, write_review
+        from slrq_infer.review.page import ReviewPage
 
-        check_replaceable(page, model, overwrite)
-
-        def watch(row: "Record") -> None:
-            entries.append(Entry.of(row, model))
-
+        review = ReviewPage(page, model, overwrite)
     lists = [files_from] if files_from else []
-    lists += [click.open_file("-", "rb")] if "-" in paths else []
+    if "-" in paths:
+        lists.append(click.open_file("-", "rb"))
     tally = batch.run(
         model,
-        Layout.of(model, Asked(coverage, review_below, embeddings, evidence), exif),
+        DiagnosisOptions(coverage, review_below, embeddings, evidence, exif),
         [path for path in paths if path != "-"],
         [path for stream in lists for path in read_paths(stream)],
-        out,
-        shard,
-        overwrite,
-        threads,
-        watch,
+        out=out,
+        shard=shard,
+        overwrite=overwrite,
+        threads=threads,
+        on_row=review.add if review else lambda row: None,
     )
     log.info("%s%s", tally, f". Results are in {out}" if out else "")
-    if page:
-        write_review(page, model, entries, overwrite=overwrite)
+    if review:
+        review.write()
 
 
 @click.command()
@@ -96,7 +90,7 @@ def diagnose(
 @options.overwrite
 def merge(parts: tuple[Path, ...], out: Path, overwrite: bool) -> None:
     """Join the results of every shard of a run."""
-    from slrq_infer import merging
+    from slrq_infer.run import merging
 
     log.info("%s. Results are in %s", merging.merge(parts, out, overwrite), out)
 
@@ -110,19 +104,18 @@ def merge(parts: tuple[Path, ...], out: Path, overwrite: bool) -> None:
 def report(model_file: Path, results: Path, out: Path, gps: bool, overwrite: bool) -> None:
     """Make the review page for earlier results."""
     from slrq.modelfile import load
-    from slrq_infer.review.page import check_replaceable, write_review
-    from slrq_infer.review.source import read_entries
+    from slrq_infer.review.page import ReviewPage
 
-    model = load(model_file)
-    check_replaceable(out, model, overwrite)
-    write_review(out, model, read_entries(results, model), gps, overwrite)
+    review = ReviewPage(out, load(model_file), overwrite)
+    review.add_results(results)
+    review.write(gps)
 
 
 @click.command()
 @_model
 @click.argument("data", nargs=-1, required=True, type=options.FILE)
 @options.labels
-@options.trust
+@options.thresholds
 @options.as_json
 def evaluate(
     model_file: Path,
@@ -133,11 +126,12 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Score a model on labelled photos."""
-    from slrq.model import Asked
     from slrq.modelfile import load
     from slrq_infer import evaluation
 
-    found = evaluation.evaluate(load(model_file), data, tables, Asked(coverage, review_below))
+    found = evaluation.evaluate(
+        load(model_file), data, tables, DiagnosisOptions(coverage, review_below)
+    )
     click.echo(json.dumps(found, indent=2) if as_json else for_terminal(evaluation.as_text(found)))
 
 
@@ -149,14 +143,14 @@ def evaluate(
 def inspect(model_file: Path, as_json: bool, card: Path | None, overwrite: bool) -> None:
     """Describe a model."""
     from slrq import summary
-    from slrq.files import check_writable, replacing
     from slrq.modelfile import load
+    from slrq.storage.files import atomic_write, check_writable
     from slrq_infer.card import model_card
 
     model = load(model_file)
     if card:
         check_writable(card, overwrite)
-        with replacing(card) as partial:
+        with atomic_write(card) as partial:
             partial.write_text(model_card(model), "utf-8")
     if as_json:
         click.echo(json.dumps(summary.facts(model), indent=2))
@@ -174,8 +168,8 @@ def suggest(
     model_file: Path, paths: tuple[str, ...], out: Path, number: int, overwrite: bool
 ) -> None:
     """List the photos most worth labelling next."""
-    from slrq.files import check_writable
     from slrq.modelfile import load
+    from slrq.storage.files import check_writable
     from slrq_infer import suggestion
 
     if out.suffix.lower() != ".csv":

@@ -5,27 +5,29 @@ from dataclasses import dataclass
 import numpy as np
 
 
-def probabilities(scores: np.ndarray, temperature: float, mix: np.ndarray) -> np.ndarray:
-    """softmax(scores / temperature + log mix): scores of a balanced fit, met in a field's mix."""
-    logits = scores / temperature + np.log(mix)
+def probabilities(scores: np.ndarray, temperature: float, class_prior: np.ndarray) -> np.ndarray:
+    """softmax(scores / temperature + log prior), for the scores of a balanced fit."""
+    logits = scores / temperature + np.log(class_prior)
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return odds / odds.sum(axis=-1, keepdims=True)
 
 
 @dataclass(frozen=True)
 class Calibration:
+    """Temperature scaling, and weighted split-conformal prediction."""
+
     temperature: float
-    mix: np.ndarray  # (classes,): the share of each class expected in the field
-    truths: np.ndarray  # (photos,), rising: the probability that each held-out photo's class got
-    weights: np.ndarray  # (photos,), mean 1: what makes those photos stand for the mix
+    class_prior: np.ndarray  # (classes,): the share of each class expected in the field
+    true_class_probabilities: np.ndarray  # (held-out photos,), rising: the conformity scores
+    weights: np.ndarray  # (held-out photos,), mean 1: what makes them stand for the prior
 
     @property
     def photos(self) -> int:
         """How many held-out photos calibrated the model; 0 if it is uncalibrated."""
-        return len(self.truths)
+        return len(self.true_class_probabilities)
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
-        return probabilities(scores, self.temperature, self.mix)
+        return probabilities(scores, self.temperature, self.class_prior)
 
     def threshold(self, coverage: float) -> float:
         """The least probability of a class in a set that aims to hold the truth this often.
@@ -39,4 +41,4 @@ class Calibration:
         unseen = float(np.mean(self.weights**2))  # the expected weight of a new photo
         below = unseen + np.cumsum(self.weights)
         allowed = below <= (1 - coverage) * (self.photos + unseen) + 1e-9
-        return float(self.truths[allowed].max(initial=0.0))
+        return float(self.true_class_probabilities[allowed].max(initial=0.0))

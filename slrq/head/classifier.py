@@ -1,4 +1,4 @@
-"""The paper's chain: SLR, AALR, the aligned quantum kernel, the SVM."""
+"""The paper's chain, fitted: SLR, AALR, the aligned quantum kernel, the SVM."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,12 +9,9 @@ from slrq.errors import SlrqError
 from slrq.head.latent import Aalr, Slr
 from slrq.head.svm import Svm
 from slrq.quantum.circuit import Circuit
-from slrq.quantum.kernel import DEFAULT_MEMORY, Encoded, Kernel
+from slrq.quantum.kernel import FixedColumns, KernelFunction, Precision
 
 MAX_SUPPORT_AMPLITUDES = 2**26  # support vectors x 2^qubits; 512 MB of states
-
-# Sooner than for a Gram matrix: one photo would read every support vector's state from memory.
-_CHAIN_FROM_QUBITS = 10
 
 
 def most_support_vectors(circuit: Circuit) -> int:
@@ -22,29 +19,62 @@ def most_support_vectors(circuit: Circuit) -> int:
 
 
 @dataclass(frozen=True)
-class Classifier:
-    slr: Slr
-    aalr: Aalr
+class QuantumSvm:
+    """From angles to scores: a kernel row against the support vectors, then the SVM."""
+
     circuit: Circuit
     theta: np.ndarray
     svm: Svm
+    precision: Precision = "single"
 
     def __post_init__(self) -> None:
-        if len(self.svm.support) > (most := most_support_vectors(self.circuit)):
+        most = most_support_vectors(self.circuit)
+        if len(self.svm.support) > most:
             raise SlrqError(f"{self.circuit.qubits} qubits allow {most:,} support vectors at most")
 
-    def angles(self, embeddings: np.ndarray) -> np.ndarray:
-        return self.aalr(self.slr(embeddings))
-
-    def scores(self, embeddings: np.ndarray) -> np.ndarray:
-        """(photos, classes). Each photo's kernel row is computed against the support vectors."""
-        kernel, support = self._encoded
-        angles = self.angles(embeddings).astype(np.float64)
-        step = max(1, kernel.block_rows(DEFAULT_MEMORY) ** 2 // len(self.svm.support))
-        blocks = (kernel.encode(angles[k : k + step]) for k in range(0, len(angles), step))
-        return np.concatenate([self.svm.scores(kernel.compare(z, support)) for z in blocks])
+    def scores(self, angles: np.ndarray, kernel: KernelFunction | None = None) -> np.ndarray:
+        """(photos, classes), for angles (photos, qubits). The kernel is exact unless given."""
+        if kernel:
+            return self.svm.scores(kernel(self.circuit, angles, self.svm.support, self.theta))
+        return np.concatenate([self.svm.scores(block) for block in self._support.rows(angles)])
 
     @cached_property
-    def _encoded(self) -> tuple[Kernel, Encoded]:
-        kernel = Kernel(self.circuit, self.theta.astype(np.float32), _CHAIN_FROM_QUBITS)
-        return kernel, kernel.encode(self.svm.support.astype(np.float64))
+    def _support(self) -> FixedColumns:
+        return FixedColumns(self.circuit, self.theta, self.svm.support, self.precision)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """From embeddings to scores.
+
+    Attributes
+    ----------
+    slr : Slr
+        PCA, then LDA.
+    aalr : Aalr
+        The rescaling of latents to angles.
+    quantum_svm : QuantumSvm
+        The kernel and the support vectors.
+    """
+
+    slr: Slr
+    aalr: Aalr
+    quantum_svm: QuantumSvm
+
+    @property
+    def circuit(self) -> Circuit:
+        """The circuit whose kernel the SVM uses."""
+        return self.quantum_svm.circuit
+
+    @property
+    def theta(self) -> np.ndarray:
+        """The circuit's aligned parameters, of shape (circuit.parameters,)."""
+        return self.quantum_svm.theta
+
+    def angles(self, embeddings: np.ndarray) -> np.ndarray:
+        """(photos, qubits), for embeddings (photos, values)."""
+        return self.aalr(self.slr(embeddings))
+
+    def scores(self, embeddings: np.ndarray, kernel: KernelFunction | None = None) -> np.ndarray:
+        """(photos, classes), for embeddings (photos, values). The kernel is exact unless given."""
+        return self.quantum_svm.scores(self.angles(embeddings), kernel)

@@ -6,7 +6,7 @@ from pathlib import Path
 from slrq.errors import SlrqError
 from slrq.labels.header import LABEL_WORDS, is_one_of
 from slrq.labels.names import HEALTHY
-from slrq.messages import listed, log
+from slrq.messages import join_names, log
 
 _NO_LABEL = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "null"})
 _MARKS = {"true": 1, "yes": 1, "y": 1, "x": 1, "✓": 1, "✔": 1, "false": 0, "no": 0, "n": 0, "-": 0}
@@ -35,15 +35,19 @@ def labels_of(
             2 * len({c[k] for _, c in rows}) <= len(rows) for k in text if k not in marked
         )
         if not unused or (len(marked) > 1 and not could_be_labels):
-            log.info("%s: symptoms from the columns %s", path, listed([header[k] for k in marked]))
+            log.info(
+                "%s: symptoms from the columns %s", path, join_names([header[k] for k in marked])
+            )
             if unused:
-                log.warning("%s: not 0/1 columns, and so not symptoms: %s", path, listed(unused))
+                log.warning(
+                    "%s: not 0/1 columns, and so not symptoms: %s", path, join_names(unused)
+                )
             return [_marked_label(place, header, marked, cells) for place, cells in rows]
     choices = called_label or (named + marked if len(marked) > 1 else named) or filled
     if len(choices) != 1:
         raise SlrqError(
             f"{path}: cannot tell which column holds the labels"
-            f"{' among ' + listed([header[k] for k in choices]) if choices else ''}; "
+            f"{' among ' + join_names([header[k] for k in choices]) if choices else ''}; "
             "name exactly one column `label`, or keep only the 0/1 columns"
         )
     column = choices[0]

@@ -10,7 +10,7 @@ from slrq.errors import SlrqError
 from slrq.labels.locate import Locator
 from slrq.labels.names import class_names, lookalikes, symptoms_of
 from slrq.labels.table import Row, read_table
-from slrq.messages import count, listed, log
+from slrq.messages import count, join_names, log
 from slrq.photos.walk import PathName, find_photos, path_order
 
 MAX_SPELLINGS = 1000
@@ -45,11 +45,14 @@ def labelled_photos(
             by_folder += rows
             unlisted = sorted(set(unlisted) - {row.photo for row in rows})
             if tables and names and not like_classes:
-                log.warning("%s: its folders are taken as classes: %s", folder, listed(names))
+                log.warning("%s: its folders are taken as classes: %s", folder, join_names(names))
         if unlisted and (rows or tables):
             reason = "no row in a table" if tables else "no class folder"
             log.warning(
-                "Left out %s with %s: %s", count(len(unlisted), "photo"), reason, listed(unlisted)
+                "Left out %s with %s: %s",
+                count(len(unlisted), "photo"),
+                reason,
+                join_names(unlisted),
             )
 
     sources = [[row for row in rows if row.label] for rows in (by_folder, *written)]
@@ -57,8 +60,8 @@ def labelled_photos(
         log.info("Skipped %s with a blank label", count(blank, "row"))
     if not any(sources):
         raise SlrqError(
-            f"{listed(list(folders))}: no labelled photos. Put photos in one folder a class, or "
-            "give their labels in a table with --labels"
+            f"{join_names(list(folders))}: no labelled photos. Put photos in one folder a class, "
+            "or give their labels in a table with --labels"
         )
     return _merged(sources, known, identity)
 
@@ -83,7 +86,7 @@ def _in_scope(rows: list[Row], inside: set[str], identity: _Identity) -> list[Ro
     outside = [row.photo for row in rows if identity(row.photo) not in inside]
     log.warning(
         "Left out %s outside the folders given; give their folder too to use them: %s",
-        *(count(len(outside), "photo"), listed(outside)),
+        *(count(len(outside), "photo"), join_names(outside)),
     )
     return own
 
@@ -134,7 +137,7 @@ def _merged(sources: list[list[Row]], known: Sequence[str], identity: _Identity)
                 if earlier.label != row.label:
                     changed.append(f"{row.photo} from {earlier.label} to {row.label} ({row.place})")
         if changed:
-            log.warning("Relabelled %s: %s", count(len(changed), "photo"), listed(changed))
+            log.warning("Relabelled %s: %s", count(len(changed), "photo"), join_names(changed))
     for a, b in lookalikes({*known, *names.values()}):
         log.warning("%r and %r look like one name spelled two ways; they count as two", a, b)
     return [merged[key] for key in sorted(merged, key=path_order)]

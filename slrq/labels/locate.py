@@ -7,8 +7,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from slrq.errors import SlrqError
-from slrq.messages import legible, listed
-from slrq.spreadsheet import unescaped
+from slrq.messages import join_names, legible
+from slrq.storage.spreadsheet import unescape_formula
 
 
 class Locator:
@@ -26,7 +26,7 @@ class Locator:
                     self._by_name[key].append((photo, parents, len(parents) - above))
 
     def find(self, table: Path, cell: str) -> str | None:
-        name = unescaped(cell)
+        name = unescape_formula(cell)
         for spelling in dict.fromkeys([name, name.replace("\\", "/")]):
             # Results and the review page give paths from the working folder.
             for base in (str(table.parent), *self._folders, *[""] * ("/" in spelling)):
@@ -35,7 +35,9 @@ class Locator:
         # A data frame saves the id 50 as 50.0.
         matches = self._matches(name) or self._matches(re.sub(r"^(\d+)[.,]0+$", r"\1", name))
         if len(matches) > 1:
-            raise SlrqError(f"{table}: {cell!r} could be any of {listed(matches)}; give more of it")
+            raise SlrqError(
+                f"{table}: {cell!r} could be any of {join_names(matches)}; give more of it"
+            )
         return matches[0] if matches else name if os.path.isfile(name) else None
 
     def _matches(self, name: str) -> list[str]:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from itertools import combinations
 
+import numpy as np
+
 from slrq.errors import SlrqError
 
 HEALTHY = "healthy"
@@ -18,7 +20,7 @@ def tidy(text: str) -> str:
 
 def symptoms_of(name: str) -> frozenset[str]:
     """The set that a class name, spelled with +, stands for. `healthy` is the empty set."""
-    return frozenset(tidy(part).casefold() for part in name.split("+")) - {HEALTHY}
+    return _parts(name) - {HEALTHY}
 
 
 def symptom_names(classes: Sequence[str]) -> list[str]:
@@ -30,10 +32,10 @@ def symptom_names(classes: Sequence[str]) -> list[str]:
     return [spelled[key] for key in sorted(spelled) if key != HEALTHY]
 
 
-def symptom_table(classes: Sequence[str]) -> list[list[bool]]:
-    """Which symptoms each class has: (classes, symptoms)."""
-    symptoms = [name.casefold() for name in symptom_names(classes)]
-    return [[symptom in has for symptom in symptoms] for has in map(symptoms_of, classes)]
+def class_symptoms(classes: Sequence[str], symptoms: Sequence[str]) -> np.ndarray:
+    """Which of the symptoms each class has: (classes, symptoms)."""
+    table = [[symptom.casefold() in _parts(name) for symptom in symptoms] for name in classes]
+    return np.array(table, bool)
 
 
 def is_compound(classes: Sequence[str]) -> bool:
@@ -80,6 +82,10 @@ def lookalikes(classes: Iterable[str]) -> list[tuple[str, str]]:
         and re.findall(r"\d+", a) == re.findall(r"\d+", b)
         and _one_slip_apart(letters[a], letters[b])
     ]
+
+
+def _parts(name: str) -> frozenset[str]:
+    return frozenset(tidy(part).casefold() for part in name.split("+"))
 
 
 def _split(part: str, whole: set[str]) -> list[str]:

@@ -4,11 +4,11 @@ import csv
 import io
 import zipfile
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 
 from slrq.errors import SlrqError
-from slrq.text import decoded
+from slrq.storage.spreadsheet import find_separator
+from slrq.storage.text import decode_text
 
 MAX_TABLE_BYTES = 100 * 2**20
 MAX_ROWS = 1_000_000
@@ -35,7 +35,7 @@ def read_sheets(path: Path) -> Iterator[list[Line]]:
 
 def _delimited(path: Path, data: bytes) -> list[Line]:
     try:
-        text = decoded(data)
+        text = decode_text(data)
     except UnicodeError as error:
         raise SlrqError(f"{path}: not a text table; save it as CSV (UTF-8) or .xlsx") from error
 
@@ -43,11 +43,8 @@ def _delimited(path: Path, data: bytes) -> list[Line]:
         lines = io.StringIO(text, newline="")
         return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
-    def lines_split(separator: str) -> int:
-        return sum(len(cells) > 1 for cells in islice(rows(separator), 500))
-
     try:
-        separator = max("\t;,|", key=lines_split)
+        separator = find_separator(text)
         lines = _filled(path, rows(separator))
     except csv.Error as error:
         raise SlrqError(f"{path}: not a readable table: {error}") from error

@@ -18,8 +18,8 @@ from slrq.labels.header import (
 )
 from slrq.labels.names import tidy
 from slrq.labels.sheet import Line, read_sheets
-from slrq.messages import count, legible, listed, log
-from slrq.spreadsheet import unescaped
+from slrq.messages import count, join_names, legible, log
+from slrq.storage.spreadsheet import unescape_formula
 
 _BOOKKEEPING = (
     *("note", "comment", "remark", "date", "index", "split", "fold", "train", "istrain", "test"),
@@ -52,7 +52,9 @@ def read_table(path: Path, locate: Locate) -> list[Row]:
         such = f", such as {missing[0]}" if missing else ""
         raise SlrqError(f"{path}: no photo was found for any row{such}")
     if missing:
-        log.warning("%s: no photo for %s: %s", path, count(len(missing), "row"), listed(missing))
+        log.warning(
+            "%s: no photo for %s: %s", path, count(len(missing), "row"), join_names(missing)
+        )
     return [
         row for header, found, _ in sheets if found for row in _rows(path, header, found, locate)
     ]
@@ -90,7 +92,7 @@ def _same_folder(cell: str, photo: str) -> bool | None:
     """None if the cell names no folder."""
     named, actual = (
         PureWindowsPath(tidy(legible(name))).parent
-        for name in (unescaped(cell), os.path.abspath(photo))
+        for name in (unescape_formula(cell), os.path.abspath(photo))
     )
     return None if named.name in ("", "..") else named.name.casefold() == actual.name.casefold()
 

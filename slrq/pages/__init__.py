@@ -8,16 +8,16 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
-from slrq.files import replacing
 from slrq.messages import legible
-from slrq.photos.decode import Photo, opened, resized
+from slrq.photos.decode import Photo, open_photo, resize
+from slrq.storage.files import atomic_write
 
 
 def write_page(out: Path, template: Path, **values: Any) -> None:
     loader = FileSystemLoader([template.parent, Path(__file__).parent])
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    with replacing(out) as partial:
+    with atomic_write(out) as partial:
         partial.write_text(legible(pages.get_template(template.name).render(values)), "utf-8")
 
 
@@ -33,6 +33,6 @@ def picture_uri(image: Image.Image, kind: str, **options: Any) -> str:
 
 def thumbnail(photo: Photo, side: int) -> str:
     """The upright photo in its own proportions, at most `side` pixels long."""
-    with opened(photo, side) as image:
+    with open_photo(photo, side) as image:
         width, height = (max(1, round(n * side / max(image.size))) for n in image.size)
-        return picture_uri(resized(image, (width, height)), "webp", quality=60, method=2)
+        return picture_uri(resize(image, (width, height)), "webp", quality=60, method=2)

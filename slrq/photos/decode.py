@@ -30,12 +30,12 @@ class BadPhoto(SlrqError):
 
 def decode(photo: Photo, size: int) -> np.ndarray:
     """The whole upright picture, squashed to (size, size, 3) bytes of sRGB."""
-    with opened(photo, size) as image:
-        return np.asarray(resized(image, (size, size)))
+    with open_photo(photo, size) as image:
+        return np.asarray(resize(image, (size, size)))
 
 
 @contextmanager
-def opened(photo: Photo, at_least: int) -> Iterator[Image.Image]:
+def open_photo(photo: Photo, at_least: int) -> Iterator[Image.Image]:
     """The upright picture, decoded at the smallest scale that leaves both sides `at_least`.
 
     Any failure, here or in the block, is raised as BadPhoto.
@@ -62,7 +62,7 @@ def opened(photo: Photo, at_least: int) -> Iterator[Image.Image]:
         raise BadPhoto(_CUT_SHORT if "truncated" in cause.lower() else cause) from error
 
 
-def resized(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+def resize(image: Image.Image, size: tuple[int, int]) -> Image.Image:
     """An sRGB copy at `size`. Every format is first shrunk as JPEG's decoder would shrink it."""
     profile = image.info.get("icc_profile")
     image = eight_bit(image)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from slrq.errors import SlrqError
-from slrq.messages import count, listed, log
+from slrq.messages import count, join_names, log
 from slrq.photos.formats import NOT_PHOTOS, PHOTO_SUFFIXES, holds_a_photo
 
 PathName = str | os.PathLike[str]
@@ -27,11 +27,11 @@ class Listing:
     def report(self) -> None:
         """Tell the user of everything that was found and is not among the photos."""
         if self.passed_over:
-            kinds = listed([f"{n:,} {suffix}" for suffix, n in self.passed_over.most_common()])
+            kinds = join_names([f"{n:,} {suffix}" for suffix, n in self.passed_over.most_common()])
             files = count(self.passed_over.total(), "file")
             log.warning("Passed over %s in formats that slrq does not read: %s", files, kinds)
         if self.closed_folders:
-            log.warning("Could not look inside %s", listed(self.closed_folders))
+            log.warning("Could not look inside %s", join_names(self.closed_folders))
 
 
 def path_order(path: str) -> str:
@@ -39,7 +39,7 @@ def path_order(path: str) -> str:
     return path.replace(os.sep, "\0")
 
 
-def stamp(photo: str) -> str:
+def file_stamp(photo: str) -> str:
     """Changes when the file does: its size in bytes, and its time in nanoseconds."""
     try:
         status = os.stat(photo)

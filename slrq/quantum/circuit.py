@@ -24,9 +24,34 @@ class Circuit:
     The gates are those of Qiskit's `zz_feature_map`, `z_feature_map`, `real_amplitudes` and
     `efficient_su2`. `entanglement` is the feature map's; the ansatz has Qiskit's default.
 
-    With `bandwidth`, the last `qubits` entries w of θ stretch the features about `centre`:
-    z -> centre + exp(w) (z - centre). The projected kernel is exp(-gamma Σ_k ‖ρ_k - ρ'_k‖²)
-    over the one-qubit density matrices.
+    Parameters
+    ----------
+    qubits : int
+        One for each feature: up to 16, or 128 where `is_chain` holds.
+    feature_map : {"zz", "z"}, default="zz"
+    entanglement : {"full", "linear", "circular"}, default="full"
+    reps : int, default=1
+        How many data layers there are.
+    ansatz : {"real_amplitudes", "efficient_su2", "none"}, default="real_amplitudes"
+    ansatz_reps : int, default=1
+    placement : {"before", "between", "after"}, default="before"
+        Where the ansatz stands among the data layers.
+    bandwidth : bool, default=False
+        Whether the last `qubits` entries w of θ stretch the features about `centre`:
+        z -> centre + exp(w) (z - centre).
+    centre : float, default=0
+    kernel : {"fidelity", "projected"}, default="fidelity"
+        |<z|z'>|², or exp(-gamma Σ_k ‖ρ_k - ρ'_k‖²) over the one-qubit density matrices.
+    gamma : float, default=1
+
+    Attributes
+    ----------
+    parameters : int
+        The length of θ.
+    inert : str
+        Why the ansatz cannot affect the kernel; empty if it can.
+    trainable : bool
+        Whether any part of θ can.
     """
 
     qubits: int
@@ -43,7 +68,8 @@ class Circuit:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            choices, value = get_args(field.type), getattr(self, field.name)
+            choices = get_args(field.type)
+            value = getattr(self, field.name)
             if choices and value not in choices:
                 raise SlrqError(f"{field.name} is {value!r}; choose from {', '.join(choices)}")
         if not (1 <= self.reps <= MAX_REPS and 0 <= self.ansatz_reps <= MAX_REPS):
@@ -118,6 +144,11 @@ class Circuit:
         if self.placement == "after" and (self.ansatz_reps == 0 or self.qubits == 1):
             return "one-qubit gates placed after the data cancel in the projected kernel"
         return ""
+
+    @property
+    def trainable(self) -> bool:
+        """Whether any part of θ can affect the kernel."""
+        return self.bandwidth or not self.inert
 
     def __str__(self) -> str:
         data = "Z map" if not self.pairs else f"ZZ map, {self.entanglement} entanglement"

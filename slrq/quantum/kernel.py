@@ -1,5 +1,6 @@
 """The exact kernel of a circuit, in blocks that fit a memory budget."""
 
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import numpy as np
@@ -12,24 +13,30 @@ from slrq.quantum.layers import data_layer, layers
 
 DEFAULT_MEMORY = 512 * 2**20
 
-_CHAIN_FROM_QUBITS = 12  # below this, one matrix product of statevectors is faster
+# From how many qubits transfer matrices beat statevectors. For a matrix that is late, since all
+# of it is one product. For one row it is sooner, since that reads every column's state from memory.
+_CHAIN_FOR_A_MATRIX = 12
+_CHAIN_FOR_A_ROW = 10
 _CHAIN_PAIRS_IN_CACHE = 2**13
 
 Precision = Literal["single", "double"]
 Encoded = tuple[Array, ...]
+KernelFunction = Callable[..., Array]  # called like `kernel_matrix`
 
 
 class Kernel:
     """A circuit at one θ. Samples are encoded once and can then be compared many times."""
 
     def __init__(
-        self, circuit: Circuit, theta: Array, chain_from: int = _CHAIN_FROM_QUBITS
+        self, circuit: Circuit, theta: Array, chain_from: int = _CHAIN_FOR_A_MATRIX
     ) -> None:
-        self.circuit, self.theta = circuit, theta
+        self.circuit = circuit
+        self.theta = theta
         self.chained = circuit.is_chain and circuit.qubits >= chain_from
         every = layers(circuit, theta)
-        start = next(k for k, layer in enumerate(every) if layer is None)
-        shared, self._rest = [layer for layer in every[:start] if layer is not None], every[start:]
+        first_data = next(k for k, layer in enumerate(every) if layer is None)
+        shared = [layer for layer in every[:first_data] if layer is not None]
+        self._rest = every[first_data:]
         if self.chained:
             self._matrices = chain.transfer_matrices(shared, circuit.qubits, theta)
         else:
@@ -64,6 +71,24 @@ class Kernel:
         return max(1, int((min(pairs, _CHAIN_PAIRS_IN_CACHE) if on_cpu else pairs) ** 0.5))
 
 
+class FixedColumns:
+    """Kernel rows against samples that never change, such as support vectors."""
+
+    def __init__(
+        self, circuit: Circuit, theta: np.ndarray, columns: np.ndarray, precision: Precision
+    ) -> None:
+        real = np.float32 if precision == "single" else np.float64
+        self._kernel = Kernel(circuit, theta.astype(real), _CHAIN_FOR_A_ROW)
+        self._columns = self._kernel.encode(columns.astype(np.float64))
+        self._block_rows = max(1, self._kernel.block_rows(DEFAULT_MEMORY) ** 2 // len(columns))
+
+    def rows(self, angles: np.ndarray) -> Iterator[np.ndarray]:
+        """Blocks of kernel rows, (samples, columns), for angles (samples, qubits)."""
+        for start in range(0, len(angles), self._block_rows):
+            block = angles[start : start + self._block_rows].astype(np.float64)
+            yield self._kernel.compare(self._kernel.encode(block), self._columns)
+
+
 def kernel_matrix(
     circuit: Circuit,
     x: Array,
@@ -73,10 +98,27 @@ def kernel_matrix(
     precision: Precision = "single",
     memory: int = DEFAULT_MEMORY,
 ) -> Array:
-    """K[i, j] = k(x_i, y_j; θ) for angles x (m, qubits) and y (n, qubits).
+    """The exact kernel of a circuit: K[i, j] = k(x[i], y[j]; θ).
 
-    y defaults to x and θ to zeros. If any argument is a torch tensor, so is the result, on that
-    device and with exact gradients. `memory` bounds the bytes of work beside the result.
+    Parameters
+    ----------
+    circuit : Circuit
+        The feature map and the ansatz.
+    x : array or tensor of shape (m, qubits)
+        Angles.
+    y : array or tensor of shape (n, qubits), optional
+        By default `x`, which gives a Gram matrix in less time.
+    theta : array or tensor of shape (circuit.parameters,), optional
+        By default zeros.
+    precision : {"single", "double"}, default="single"
+        Of the simulation and of the result.
+    memory : int, default=512 MB
+        The most bytes of work, beside the result.
+
+    Returns
+    -------
+    ndarray or tensor of shape (m, n)
+        A tensor if any argument is one, on that device and with exact gradients.
     """
     if precision not in ("single", "double"):
         raise SlrqError(f"precision is {precision!r}; choose from single, double")
@@ -84,7 +126,7 @@ def kernel_matrix(
     given = [array for array in (theta, x, y) if array is not None]
     device = next((array.device for array in given if namespace(array) is not np), "cpu")
 
-    def converted(name: str, values: Array, dtype: object, dimensions: int, width: int) -> Array:
+    def convert(name: str, values: Array, dtype: object, dimensions: int, width: int) -> Array:
         own = xp is not np and namespace(values) is xp
         array = values if own else xp.asarray(np.array(values, dtype=float), device=device)
         if array.ndim != dimensions or array.shape[-1] != width:
@@ -95,11 +137,11 @@ def kernel_matrix(
         return xp.astype(array, dtype, copy=False)
 
     gram = y is None or y is x
-    x = converted("x", x, xp.float64, 2, circuit.qubits)
-    y = x if gram else converted("y", y, xp.float64, 2, circuit.qubits)
+    x = convert("x", x, xp.float64, 2, circuit.qubits)
+    y = x if gram else convert("y", y, xp.float64, 2, circuit.qubits)
     theta = np.zeros(circuit.parameters) if theta is None else theta
     real = xp.float32 if precision == "single" else xp.float64
-    kernel = Kernel(circuit, converted("theta", theta, real, 1, circuit.parameters))
+    kernel = Kernel(circuit, convert("theta", theta, real, 1, circuit.parameters))
     return _in_blocks(kernel, x, y, kernel.block_rows(memory))
 
 

@@ -5,9 +5,10 @@ import numpy as np
 import onnx
 import pytest
 from PIL import Image
-from support import rewritten
+from support import cli, rewritten
 
 import slrq
+from slrq.results.options import REVIEW_BELOW, DiagnosisOptions
 
 
 @pytest.fixture(scope="module")
@@ -44,8 +45,16 @@ def test_a_record_is_consistent_with_itself(model, paths):
         assert sum(chances.values()) == pytest.approx(1)
         assert list(found.candidates) == ranked[: len(found.candidates)]
         assert (found.label, found.confidence) == (ranked[0], chances[ranked[0]])
-        assert (found.review == "uncertain") == (found.confidence < slrq.defaults.REVIEW_BELOW)
+        assert (found.review == "uncertain") == (found.confidence < REVIEW_BELOW)
         assert found.symptoms["rust"] == pytest.approx(chances["rust"] + chances["rust+scab"])
+
+
+def test_the_three_steps_give_the_diagnosis_and_thresholds_need_no_photo(model, paths):
+    strict = DiagnosisOptions(coverage=0.5, review_below=0.99)
+    for path in paths[::5]:
+        (expected,) = model.diagnose(path, coverage=0.5, review_below=0.99)
+        assert model.decide(model.predict(model.embed(path)), strict, str(path)) == expected
+        assert model.decide_again(model.diagnose(path)[0], strict) == expected
 
 
 def test_a_higher_aim_gives_larger_sets(model, paths):
@@ -81,9 +90,12 @@ def test_the_file_holds_no_pickle_and_no_path(tiny_model_file, leaves, tiny_reci
 @pytest.mark.parametrize(
     ("edit", "members", "words"),
     [
-        (lambda m: m.update(format_version=2), None, "newer slrq"),
+        (lambda m: m.update(format_version=99), None, "newer slrq"),
         (lambda m: m.pop("format"), None, "not an slrq model"),
         (lambda m: m["sha256"].update({"backbone.onnx": "0"}), None, "checksum"),
+        (lambda m: m.update(second_look={}), None, "unknown field `second_look`"),
+        (lambda m: m["calibration"].update(bias=1), None, "unknown field `bias`"),
+        (lambda m: m["classifier"]["circuit"].pop("entanglement"), None, "field `entanglement`"),
         (lambda m: m["classes"].pop(), None, "do not fit together"),
         (lambda m: m["classifier"]["circuit"].update(qubits=10**6), None, "qubits"),
         (lambda m: m["preprocessing"].update(size=10**6), None, "size"),
@@ -97,6 +109,11 @@ def test_a_damaged_foreign_or_newer_model_is_refused_by_name(
 ):
     with pytest.raises(slrq.SlrqError, match=f"odd.slrq: .*{words}"):
         slrq.load(rewritten(model_file, tmp_path / "odd.slrq", edit, members))
+
+
+def test_a_model_is_described_whatever_its_recipe_looked_like(model_file, tmp_path):
+    other = rewritten(model_file, tmp_path / "m", lambda m: m["training"].update(recipe={}))
+    assert "tf_efficientnet_b0" in cli("inspect", other).stdout
 
 
 def test_a_model_cannot_read_files_beside_it(model_file, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support import SLRQ, cli, rows_of, shell
 
-from slrq_infer import journal
+from slrq_infer.run import journal
 
 
 def test_every_photo_gets_one_row_in_order_with_the_fixed_columns(model, model_file, field):
@@ -29,10 +29,13 @@ def test_standard_output_csv_and_json_lines_agree(model_file, field):
     cli("diagnose", model_file, field, "--out", "r.csv", "--threads", 1)
     cli("diagnose", model_file, field, "--out", "r.jsonl")
     assert printed == rows_of("r.csv")
-    lines = map(json.loads, Path("r.jsonl").read_text().splitlines())
-    assert [(r["path"], "|".join(r["candidates"])) for r in lines] == [
-        (r["path"], r["candidates"]) for r in printed
-    ]
+    for line, row in zip(Path("r.jsonl").read_text().splitlines(), printed, strict=True):
+        values = json.loads(line)
+        values["candidates"] = "|".join(values["candidates"])
+        values |= {f"p_{name}": p for name, p in values.pop("probabilities").items()}
+        values |= {f"has_{name}": p for name, p in values.pop("symptoms").items()}
+        filled = {name: str(value) for name, value in values.items() if value not in ("", None)}
+        assert filled == {name: cell for name, cell in row.items() if cell}
 
 
 def test_a_second_run_does_only_new_and_changed_photos(model_file, field):
@@ -59,8 +62,12 @@ def test_torn_and_damaged_journal_rows_are_redone(model_file, field):
 
 def test_changed_settings_are_never_mixed_with_earlier_rows(model_file, field):
     cli("diagnose", model_file, field, "--out", "r.csv", "--review-below", 0)
-    cli("diagnose", model_file, field, "--out", "r.csv", "--review-below", 1)
+    said = cli("diagnose", model_file, field, "--out", "r.csv", "--review-below", 1)
+    assert "30 kept" in said.stderr
     assert all(row["review"] for row in rows_of("r.csv"))
+    cli("diagnose", model_file, field, "--out", "r.csv", "--evidence")
+    cli("diagnose", model_file, field, "--out", "fresh.csv", "--evidence")
+    assert Path("r.csv").read_bytes() == Path("fresh.csv").read_bytes()
 
 
 @pytest.mark.parametrize("loss", ["another model", "other photos", "edited", "not slrq's own"])

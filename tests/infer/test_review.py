@@ -10,7 +10,7 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 from support import cli, rewritten, rows_of
 
 import slrq
-from slrq_infer.review import page as review
+from slrq_infer.review import pictures
 
 AWKWARD = """=<img src=x onerror=alert(1)> "a", 'b' <!--<script>.jpg"""
 
@@ -64,7 +64,7 @@ def test_a_reader_filters_corrects_reloads_downloads_and_trains(
     Path("r.toml").write_text(re.sub(r"steps = \d+", "steps = 1", tiny_recipe.read_text()))
     shutil.copy(tiny_recipe.with_suffix(".safetensors"), ".")
     cli("train", leaves / "train", "--labels", table, "--recipe", "r.toml", "--out", "next.slrq")
-    photos = slrq.load("next.slrq").manifest.training.photos
+    photos = slrq.load("next.slrq").training.photos
     assert (photos["scab"], photos["mildew"], photos["rust"]) == (9, 9, 8)
 
 
@@ -81,10 +81,10 @@ def test_report_makes_the_same_page_afterwards(model_file, other_model_file, fie
 
 
 def test_every_row_is_listed_and_only_some_are_pictured(model_file, field, monkeypatch):
-    monkeypatch.setattr(review, "MOST_PICTURED", 7)
+    monkeypatch.setattr(pictures, "MOST_PICTURED", 7)
     cli("diagnose", model_file, field, "--report", "r.html")
     rows = data_of("r.html")["rows"]
-    assert (len(rows), sum(bool(row[5]) for row in rows)) == (30, 7)
+    assert (len(rows), sum("picture" in row for row in rows)) == (30, 7)
 
 
 def test_a_position_is_on_the_page_only_on_request(model_file, field):

@@ -5,18 +5,22 @@ from PIL import Image
 from support import cli, rows_of
 
 from slrq.labels.dataset import labelled_photos
-from slrq_infer.suggestion import covering, worth
+from slrq_infer.suggestion import acquisition_score, facility_location
 
 
 def test_a_close_call_between_common_classes_is_worth_most():
     chances = np.array([[0.5, 0.5, 0, 0], [0, 0, 0.5, 0.5], [1, 0, 0, 0]])
-    assert worth(chances, np.array([0.4, 0.4, 0.1, 0.1])).argsort().tolist() == [2, 1, 0]
+    assert acquisition_score(chances, np.array([0.4, 0.4, 0.1, 0.1])).argsort().tolist() == [
+        2,
+        1,
+        0,
+    ]
 
 
 def test_one_photo_is_chosen_from_each_cluster_before_a_second_from_any():
     rng, cluster = np.random.default_rng(0), np.repeat(np.arange(4), [30, 10, 10, 10])
     embeddings = 5 * np.eye(4)[cluster] + rng.normal(0, 0.05, (60, 4))
-    assert sorted(cluster[covering(embeddings, np.ones(60), 4)]) == [0, 1, 2, 3]
+    assert sorted(cluster[facility_location(embeddings, np.ones(60), 4)]) == [0, 1, 2, 3]
 
 
 def test_the_filled_in_table_joins_the_first_data(model_file, field, leaves):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import cli, rows_of, shell
+from support import cli, rewritten, rows_of, shell
 
 import slrq
 
@@ -92,6 +92,13 @@ def test_a_released_journal_resumes(name, finished):
         assert new["label"] == old["label"]
         if finished:
             assert_holds(new, old)
+
+
+@pytest.mark.parametrize("field", ["backbone", "second_look"])
+def test_a_field_that_format_1_did_not_have_is_refused_by_name(field):
+    rewritten("adapted.slrq", "odd.slrq", lambda manifest: manifest.update({field: {}}))
+    with pytest.raises(slrq.SlrqError, match=f"unknown field `{field}`"):
+        slrq.load("odd.slrq")
 
 
 @each_model

@@ -158,7 +158,7 @@ def test_dimensions_adapt_to_the_data(recipe, classes, each, qubits):
 def test_the_kernels_rows_are_capped(recipe):
     x, y = blobs(3, 100, 20, spread=4)
     capped = load_recipe(recipe).changed(svm={"max_rows": 30}, alignment={"steps": 0})
-    assert len(fit_head(x, y, [], capped, np.ones(3) / 3).classifier.svm.support) <= 30
+    assert len(fit_head(x, y, [], capped, np.ones(3) / 3).classifier.quantum_svm.svm.support) <= 30
 
 
 @given(st.lists(st.integers(2, 14), min_size=2, max_size=6), st.integers(0, 99), st.booleans())

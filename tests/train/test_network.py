@@ -32,7 +32,7 @@ def test_any_timm_backbone_trains_and_exports_at_any_size(name, embedding, tmp_p
     assert all(map(torch.equal, statistics, network.buffers()))
 
     pixels = rng.integers(0, 256, (1, 128, 128, 3), np.uint8)
-    exported = Backbone(onnx_graph(network))(pixels[0])
+    exported = Backbone(name, 128, ["a", "b", "c"], onnx_graph(network))(pixels[0])
     expected = embed(network.eval(), pixels, np.arange(1)).embedding[0]
     np.testing.assert_allclose(exported.embedding, expected, rtol=1e-2, atol=1e-3)
     assert len(exported.maps) == 3

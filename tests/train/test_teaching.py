@@ -38,8 +38,8 @@ def test_teachers_see_only_their_fold_and_teach_without_junk(leaves, tmp_path, m
     monkeypatch.setattr(pipeline, "fit_head", lambda *a: fitted.append(a[1]) or fit_head(*a))
     model = train([data], tmp_path / "m.slrq", recipe=recipe, unlabelled=loose)
 
-    assert 60 <= model.manifest.training.unlabelled_photos == len(shown["final"][1]) <= 70
-    assert model.classes[model.calibration.mix.argmax()] == "rust"
+    assert 60 <= model.training.unlabelled_photos == len(shown["final"][1]) <= 70
+    assert model.classes[model.calibration.class_prior.argmax()] == "rust"
     extra = fitted[0][2 * len(shown["final"][0]) :]  # past two views of each labelled photo
     assert model.classes[np.bincount(extra).argmax()] == "rust"
     assert "unlike the labelled ones" in caplog.text

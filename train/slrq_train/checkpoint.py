@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
-from slrq.files import replacing
 from slrq.messages import log
+from slrq.storage.files import atomic_write
 
 _SECONDS_A_SAVE = 120
 
@@ -41,7 +41,7 @@ class Checkpoint:
 
     def save(self, name: str, state: Any) -> None:
         if self._folder:
-            with replacing(self._folder / f"{name}.pt") as partial, partial.open("wb") as file:
+            with atomic_write(self._folder / f"{name}.pt") as partial, partial.open("wb") as file:
                 torch.save(state, file)
             self._saved = time.monotonic()
 

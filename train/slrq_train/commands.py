@@ -35,7 +35,7 @@ def train(
     """Train a model on class folders, or on photos and a table of labels."""
     started = time.monotonic()
     from slrq import summary
-    from slrq.files import check_writable
+    from slrq.storage.files import check_writable
     from slrq_train.recipe import load_recipe
 
     check_writable(out, overwrite)  # these two answer before torch has loaded

@@ -6,34 +6,21 @@ import numpy as np
 
 from slrq import modelfile
 from slrq.errors import SlrqError
-from slrq.files import replacing
-from slrq.head.calibration import Calibration
-from slrq.head.classifier import Classifier
-from slrq.head.familiarity import Familiarity
-from slrq.manifest import Manifest
-from slrq.model import Model
+from slrq.model import Model, ModelParts
+from slrq.storage.files import atomic_write
 
 _PHOTOS_CHECKED = 64
 _TOLERANCE = 0.01
 
 
-def export(
-    out: Path,
-    manifest: Manifest,
-    graph: bytes,
-    classifier: Classifier,
-    calibration: Calibration,
-    familiarity: Familiarity,
-    pixels: np.ndarray,
-    embeddings: np.ndarray,
-) -> Model:
+def export(out: Path, parts: ModelParts, pixels: np.ndarray, embeddings: np.ndarray) -> Model:
     """`embeddings` are the fitted network's for `pixels`."""
-    with replacing(out) as partial:
-        modelfile.write(partial, manifest, graph, classifier, calibration, familiarity)
+    with atomic_write(out) as partial:
+        modelfile.write(partial, parts)
         model = modelfile.load(partial)
         theirs = np.array([model.backbone(photo).embedding for photo in pixels[:_PHOTOS_CHECKED]])
         fitted, exported = (
-            classifier.scores(embeddings[: len(theirs)]),
+            parts.classifier.scores(embeddings[: len(theirs)]),
             model.classifier.scores(theirs),
         )
         # A pairwise vote can flip on a numerical tie, so the typical photo is judged.

@@ -11,14 +11,15 @@ import numpy as np
 import torch
 
 from slrq import __version__
-from slrq.files import check_writable
+from slrq.backbone import Backbone
 from slrq.labels.dataset import labelled_photos
-from slrq.labels.names import symptom_table
+from slrq.labels.names import class_symptoms, symptom_names
 from slrq.labels.table import Row
-from slrq.manifest import Manifest, Preprocessing, Training
 from slrq.messages import count, log
-from slrq.model import Model
+from slrq.model import Model, ModelParts
 from slrq.photos.walk import PathName
+from slrq.provenance import Training
+from slrq.storage.files import check_writable
 from slrq_train.checkpoint import Checkpoint
 from slrq_train.data.folds import folds_for
 from slrq_train.data.sample import Sample, draw, fit_classes, unlabelled_pixels
@@ -73,7 +74,7 @@ def train(
     )
     folds = folds_for(sample, recipe.held_out, shots)
     mix = assumed_mix(sample.classes, np.bincount(sample.labels), recipe.mix)
-    has = np.array(symptom_table(sample.classes))
+    has = class_symptoms(sample.classes, symptom_names(sample.classes))
     torch.manual_seed(seed)
     network = Network(recipe.backbone, recipe.adapt, has.shape[1]).to(device)
     width = embed(network, sample.pixels, np.arange(1)).embedding.shape[1]
@@ -105,13 +106,16 @@ def train(
             calibration = calibrate(head.held_scores, sample.labels[held], mix)
         report_suspects(sample, held, head.held_scores, calibration.temperature)
         typical = sample.typical
-        familiarity = fit_familiarity(seen.plain.signature[typical], sample.groups[typical])
+        familiarity = fit_familiarity(seen.plain.stage_statistics[typical], sample.groups[typical])
         graph = onnx_graph(seen.network)
 
     check_writable(out, overwrite)  # another run may have finished meanwhile
-    manifest = _manifest(sample, len(field.rows), recipe, seed, head)
-    parts = (head.classifier, calibration, familiarity)
-    model = export(out, manifest, graph, *parts, sample.pixels, seen.plain.embedding)
+    training = _training(sample, len(field.rows), recipe, seed, head)
+    backbone = Backbone(recipe.backbone.name, network.size, symptom_names(sample.classes), graph)
+    parts = ModelParts(
+        sample.classes, backbone, head.classifier, calibration, familiarity, training
+    )
+    model = export(out, parts, sample.pixels, seen.plain.embedding)
     checkpoint.discard()
     return model
 
@@ -153,10 +157,11 @@ def _run_key(sample: Sample, loose: np.ndarray, recipe: Recipe, seed: int) -> st
     return digest.hexdigest()[:16]
 
 
-def _manifest(
+def _training(
     sample: Sample, unlabelled: int, recipe: Recipe, seed: int, head: FittedHead
-) -> Manifest:
-    training = Training(
+) -> Training:
+    return Training(
+        recipe_name=recipe.name,
         recipe=recipe.shareable(),
         seed=seed,
         photos=dict(zip(sample.classes, np.bincount(sample.labels).tolist(), strict=True)),
@@ -168,4 +173,3 @@ def _manifest(
         alignment=head.alignment,
         kernel_health=str(head.health),
     )
-    return Manifest(sample.classes, Preprocessing(recipe.backbone.size), training)

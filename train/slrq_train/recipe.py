@@ -6,9 +6,14 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from slrq.manifest import MAX_INPUT_SIZE
+from slrq.backbone import MAX_INPUT_SIZE
 from slrq.quantum import circuit
-from slrq.settings import checked, layered, overlaid, weight_files
+from slrq.storage.settings import (
+    load_settings,
+    merge_settings,
+    validate_settings,
+    with_absolute_weights,
+)
 
 BUILT_IN = Path(__file__).with_name("recipes")
 
@@ -165,7 +170,7 @@ class Recipe(Section, frozen=True):
 
     def changed(self, **sections: dict[str, Any]) -> "Recipe":
         """A copy with some settings replaced: `recipe.changed(svm={"c": [1]})`."""
-        return msgspec.convert(overlaid(msgspec.to_builtins(self), sections), Recipe)
+        return msgspec.convert(merge_settings(msgspec.to_builtins(self), sections), Recipe)
 
     def shareable(self) -> dict[str, Any]:
         """The recipe as a model stores it: weights by their file's name, with no user's path."""
@@ -176,7 +181,7 @@ class Recipe(Section, frozen=True):
 
 
 def load_recipe(name_or_path: str | Path) -> Recipe:
-    settings = layered(name_or_path, BUILT_IN, default_base="standard")
+    settings = load_settings(name_or_path, BUILT_IN, default_base="standard")
     settings.setdefault("name", Path(name_or_path).stem.lower())
-    weight_files(settings, Path(name_or_path).parent)
-    return checked(settings, Recipe, name_or_path)
+    settings = with_absolute_weights(settings, Path(name_or_path).parent)
+    return validate_settings(settings, Recipe, name_or_path)

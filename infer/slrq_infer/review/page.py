@@ -1,155 +1,112 @@
-"""Choosing what the review page shows, and in what order."""
+"""Gathering rows for the review page, and writing it."""
 
 import hashlib
 import json
 import os
-from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-from PIL import Image
+import msgspec
 
 from slrq.cores import map_in_order
 from slrq.errors import SlrqError
-from slrq.files import check_writable
-from slrq.labels.names import is_healthy
-from slrq.messages import count, legible, listed, log, progress
-from slrq.model import Asked, Model
-from slrq.pages import picture_uri, thumbnail, write_page
+from slrq.messages import count, join_names, log, progress
+from slrq.model import Model
+from slrq.pages import write_page
 from slrq.photos.capture import capture
-from slrq.photos.decode import BadPhoto
-from slrq.spreadsheet import FORMULA
-from slrq_infer.results import DECIMALS, Record
-
-MOST_PICTURED = 500
-
-_SIDE = 288
-_MOST_CANDIDATES = 5
-_ORDER = ("uncertain", "unfamiliar", "unreadable", "")
+from slrq.results.diagnosis import Diagnosis
+from slrq.results.read import read_results
+from slrq.storage.files import check_writable
+from slrq.storage.spreadsheet import FORMULA
+from slrq_infer.review.cards import FLAGS, Card, card_for, outcomes, shown_path
+from slrq_infer.review.pictures import choose_pictured, picture
 
 
-class Entry(NamedTuple):
-    """The little that the page keeps of a results row."""
+class ReviewPage:
+    """A page that is still to be written. One that may not be is refused at once."""
 
-    path: str
-    flag: str  # one of _ORDER
-    candidates: list[tuple[int, int]]  # class and percentage, the diagnosis first
-    more: int  # candidates that are not shown
-    note: str
+    def __init__(self, out: Path, model: Model, overwrite: bool = False) -> None:
+        if out.suffix.lower() not in (".html", ".htm"):
+            raise SlrqError(f"{out}: a page's name must end in .html")
+        self._out = out
+        self._model = model
+        self._cards: list[Card] = []
+        # Browsers give all local pages one store, and two surveys may both have a `plot1/1.jpg`.
+        place = os.fsencode(os.getcwd())
+        self._survey = hashlib.sha256(place + model.fingerprint.encode()).hexdigest()[:12]
+        self._overwrite = overwrite
+        self._earlier_photos = set() if overwrite else _photos_on(out, self._survey)
+        check_writable(out, overwrite or bool(self._earlier_photos))
 
-    @classmethod
-    def of(cls, row: Record, model: Model) -> "Entry":
-        if row["model"] != model.fingerprint:
-            raise SlrqError(f"these are results of model {row['model']}, not {model.fingerprint}")
-        chances = row["probabilities"]
-        names = row["candidates"] if chances else ()
-        shown = [
-            (model.classes.index(n), round(100 * round(chances[n], DECIMALS)))
-            for n in names[:_MOST_CANDIDATES]
-        ]
-        flag = row["review"] if row["status"] == "ok" else "unreadable"
-        if flag not in _ORDER or (flag in ("", "uncertain") and not shown):
-            raise ValueError("its review, candidates or probabilities have been changed")
-        return cls(row["path"], flag, shown, len(names) - len(shown), row["note"])
+    def add(self, row: Diagnosis) -> None:
+        self._cards.append(card_for(row, self._model.classes))
 
+    def add_results(self, results: Path) -> None:
+        fingerprint = self._model.fingerprint
+        for row in read_results(results):
+            if row.model != fingerprint:
+                raise SlrqError(
+                    f"{results}: these are results of model {row.model}, not {fingerprint}"
+                )
+            try:
+                self.add(row)
+            except (ValueError, LookupError) as error:
+                raise SlrqError(
+                    f"{results}: the candidates or probabilities of {row.path} have been changed"
+                ) from error
+        if not self._cards:
+            raise SlrqError(f"{results}: holds no results")
 
-def check_replaceable(
-    out: Path, model: Model, overwrite: bool, photos: set[str] | None = None
-) -> None:
-    """A page may be made again if it is this survey's, and still lists most of its photos."""
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise SlrqError(f"{out}: a page's name must end in .html")
-    ours = False
-    if out.is_file() and not overwrite:
-        with suppress(ValueError, LookupError, TypeError):
-            old = json.loads(out.read_bytes().split(b'"application/json">')[1].split(b"</")[0])
-            kept = sum(photos is None or row[0] in photos for row in old["rows"])
-            ours = old["survey"] == _survey(model) and kept > 0.9 * len(old["rows"])
-    check_writable(out, overwrite or ours)
+    def write(self, gps: bool = False) -> None:
+        """A page of this survey's is replaced if the new one still lists most of its photos."""
+        kept = self._earlier_photos & {shown_path(card.path) for card in self._cards}
+        check_writable(self._out, self._overwrite or len(kept) > 0.9 * len(self._earlier_photos))
+        pictured = self._add_pictures()
+        for card in self._cards:
+            if gps and card.flag != "unreadable":
+                card.place = _place(card.path)
+            card.path = shown_path(card.path)
+        data = {
+            "classes": self._model.classes,
+            "outcomes": outcomes(self._model.classes),
+            "rows": msgspec.to_builtins(sorted(self._cards, key=_position)),
+            "survey": self._survey,
+            "formula": FORMULA.pattern,
+        }
+        template = Path(__file__).with_name("review.html")
+        write_page(self._out, template, data=data, model=self._model, pictured=pictured)
+        log.info("The review page is %s", self._out)
 
-
-def _survey(model: Model) -> str:
-    """Browsers give all local pages one store, and two surveys may both have a `plot1/1.jpg`."""
-    return hashlib.sha256(os.fsencode(os.getcwd()) + model.fingerprint.encode()).hexdigest()[:12]
-
-
-def _shown(path: str) -> str:
-    return legible(path).replace(os.sep, "/")
-
-
-def write_review(
-    out: Path, model: Model, entries: Sequence[Entry], gps: bool = False, overwrite: bool = False
-) -> None:
-    check_replaceable(out, model, overwrite, {_shown(entry.path) for entry in entries})
-    chosen = _to_picture(entries)
-    paths = [entry.path for entry in chosen]
-    made = progress(map_in_order(partial(_picture, model), chosen), len(paths), "Picturing")
-    pictures = {path: picture for path, picture in zip(paths, made, strict=True) if picture}
-    if lost := [path for path in paths if path not in pictures]:
-        log.warning(
-            "No picture for %s, which cannot be read from this working folder: %s",
-            *(count(len(lost), "photo"), listed(lost)),
-        )
-
-    def position(entry: Entry) -> tuple[bool, bool, int, int]:
-        sureness = entry.candidates[0][1] if entry.candidates else 0
-        return not entry.flag, entry.path not in pictures, _ORDER.index(entry.flag), sureness
-
-    rows = [
-        [_shown(e.path), *e[1:], pictures.get(e.path), gps and _place(e)]
-        for e in sorted(entries, key=position)
-    ]
-    data = {
-        "classes": model.classes,
-        "rows": rows,
-        "survey": _survey(model),
-        "formula": FORMULA.pattern,
-    }
-    template = Path(__file__).with_name("review.html")
-    write_page(out, template, data=data, model=model, pictured=len(pictures))
-    log.info("The review page is %s", out)
+    def _add_pictures(self) -> int:
+        chosen = choose_pictured(self._cards)
+        pictures = map_in_order(partial(picture, self._model), chosen)
+        for card, made in zip(chosen, progress(pictures, len(chosen), "Picturing"), strict=True):
+            card.picture = made
+        if lost := [card.path for card in chosen if not card.picture]:
+            log.warning(
+                "No picture for %s, which cannot be read from this working folder: %s",
+                count(len(lost), "photo"),
+                join_names(lost),
+            )
+        return len(chosen) - len(lost)
 
 
-def _to_picture(entries: Sequence[Entry]) -> list[Entry]:
-    """Mostly the photos that need review, the least sure first, and a few of every diagnosis."""
-    uncertain = sorted(
-        (e for e in entries if e.flag == "uncertain"), key=lambda e: e.candidates[0][1]
-    )
-    by_class = defaultdict(list)
-    for entry in entries:
-        if not entry.flag:
-            by_class[entry.candidates[0][0]].append(entry)
-    sure = filter(None, chain.from_iterable(zip_longest(*by_class.values())))
-    unfamiliar = (entry for entry in entries if entry.flag == "unfamiliar")
-    turns = zip_longest(*[iter(uncertain)] * 3, unfamiliar, sure)
-    return list(islice(filter(None, chain.from_iterable(turns)), MOST_PICTURED))
+def _photos_on(page: Path, survey: str) -> set[str]:
+    """The photos that an earlier page lists, if it is this survey's."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if page.is_file():
+            data = json.loads(page.read_bytes().split(b'"application/json">')[1].split(b"</")[0])
+            if data["survey"] == survey:
+                # The first release's pages have a list for each row.
+                return {row["path"] if isinstance(row, dict) else row[0] for row in data["rows"]}
+    return set()
 
 
-def _picture(model: Model, entry: Entry) -> list[str] | None:
-    """The thumbnail, and an outline of the evidence for the diagnosis."""
-    try:
-        small = thumbnail(entry.path, _SIDE)
-    except BadPhoto:
-        return None
-    if entry.flag == "unfamiliar" or is_healthy(model.classes[entry.candidates[0][0]]):
-        return [small]
-    evidence = model.diagnose_one(entry.path, Asked(evidence=True)).evidence
-    return [small] if evidence is None else [small, picture_uri(_outline(evidence), "png")]
+def _position(card: Card) -> tuple[bool, bool, int, int]:
+    return not card.flag, not card.picture, FLAGS.index(card.flag), card.percent
 
 
-def _outline(evidence: np.ndarray) -> Image.Image:
-    """A white line with dark edges, halfway from the typical evidence to its peak."""
-    smooth = np.asarray(Image.fromarray(evidence).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC))
-    level = smooth - (np.median(smooth) + smooth.max()) / 2
-    pixels_away = np.abs(level) / (np.hypot(*np.gradient(level)) + 1e-12)
-    return Image.fromarray(np.dstack([pixels_away < 0.9, pixels_away < 1.8]).astype(np.uint8) * 255)
-
-
-def _place(entry: Entry) -> str:
-    _, north, east = capture(entry.path) if entry.flag != "unreadable" else ("", None, None)
-    return "" if north is None else f"{north}, {east}"
+def _place(photo: str) -> str:
+    where = capture(photo)
+    return "" if where.latitude is None else f"{where.latitude}, {where.longitude}"

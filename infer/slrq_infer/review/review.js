@@ -7,13 +7,8 @@ const FLAGS = {
 };
 const byId = (id) => document.getElementById(id);
 const number = (n) => n.toLocaleString("en");
-const { classes, rows, survey, formula } = JSON.parse(byId("data").textContent);
-// An unfamiliar or unreadable photo is counted as that, never under a disease.
-const outcomes = [...classes, "(unfamiliar)", "(unreadable)"];
-const photos = rows.map(([path, flag, candidates, more, note, picture, place]) => {
-  const outcome = candidates.length ? candidates[0][0] : classes.length + (flag === "unreadable");
-  return { path, flag, candidates, more, note, picture, place, outcome };
-});
+const { classes, outcomes, rows, survey, formula } = JSON.parse(byId("data").textContent);
+const photos = rows.map((row) => ({ flag: "", candidates: [], ...row }));
 const labels = new Map();
 let page = 0;
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slrq.messages import listed, log
+from slrq.messages import join_names, log
 from slrq_train.data.sample import Sample
 from slrq_train.recipe import HeldOutSettings
 
@@ -20,7 +20,9 @@ def folds_for(sample: Sample, settings: HeldOutSettings, shots: int | None) -> l
         folds = held_out_folds(sample.labels, sample.groups, settings.folds)
     tested = {sample.classes[k] for fold in folds for k in sample.labels[fold]}
     if tested and (untested := [name for name in sample.classes if name not in tested]):
-        log.warning("No photo of %s can be held out, so scores say nothing of it", listed(untested))
+        log.warning(
+            "No photo of %s can be held out, so scores say nothing of it", join_names(untested)
+        )
     return folds
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from slrq.cores import map_in_order
-from slrq.messages import count, listed, log, progress
+from slrq.messages import count, join_names, log, progress
 from slrq.photos.decode import BadPhoto, decode
 from slrq_train.data.copies import sketch
 from slrq_train.data.store import PixelStore
@@ -32,7 +32,7 @@ class Reader:
                 self._sketches.append(found[1])
                 self.digests.append(found[2])
         if bad:
-            log.warning("Could not read %s: %s", count(len(bad), "photo"), listed(bad))
+            log.warning("Could not read %s: %s", count(len(bad), "photo"), join_names(bad))
         return good
 
     def finished(self) -> tuple[np.ndarray, np.ndarray]:

@@ -12,8 +12,8 @@ from scipy.sparse.csgraph import connected_components
 
 from slrq.errors import SlrqError
 from slrq.labels.table import Row
-from slrq.manifest import MAX_CLASSES
-from slrq.messages import listed, log
+from slrq.messages import join_names, log
+from slrq.model import MAX_CLASSES
 from slrq.photos.walk import PathName, find_photos
 from slrq_train.data.copies import copy_pairs
 from slrq_train.data.reader import Reader
@@ -73,7 +73,7 @@ def draw(
     if short := [
         f"{name} ({have[name]})" for name in classes if shots and have[name] < shots and not quiet
     ]:
-        log.warning("Fewer than %d photos of %s", shots, listed(short))
+        log.warning("Fewer than %d photos of %s", shots, join_names(short))
     kept = [k for k, row in enumerate(taken) if row.label in classes]
     if len(kept) < len(taken):
         return draw([taken[k] for k in kept], size, None, rng)
@@ -115,12 +115,12 @@ def unlabelled_pixels(folder: PathName, sample: Sample, rng: np.random.Generator
 def fit_classes(labels: list[str], expected: Sequence[str] = ()) -> list[str]:
     counts = Counter(labels)
     if lone := sorted(name for name in {*counts, *expected} if counts[name] < 2):
-        log.warning("Set aside, since a class needs two readable photos: %s", listed(lone))
+        log.warning("Set aside, since a class needs two readable photos: %s", join_names(lone))
     classes = sorted((name for name in counts if counts[name] > 1), key=str.casefold)
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise SlrqError(
             f"training needs 2 to {MAX_CLASSES} classes of two or more photos, and the data has "
-            f"{len(classes)}{': ' if classes else ''}{listed(classes)}"
+            f"{len(classes)}{': ' if classes else ''}{join_names(classes)}"
         )
     return classes
 
@@ -134,7 +134,7 @@ def _groups(rows: list[Row], sketches: np.ndarray, digests: list[bytes]) -> np.n
         for a, b in copies
         if rows[a].label != rows[b].label
     ]:
-        log.warning("The same photo has two labels: %s", listed(disputed))
+        log.warning("The same photo has two labels: %s", join_names(disputed))
     tied = [
         (first.setdefault(row.group.casefold(), k), k) for k, row in enumerate(rows) if row.group
     ]

@@ -6,7 +6,7 @@ from scipy.optimize import minimize_scalar
 from slrq.errors import SlrqError
 from slrq.head.calibration import Calibration, probabilities
 from slrq.labels.names import class_names, symptoms_of
-from slrq.messages import listed
+from slrq.messages import join_names
 from slrq_train.recipe import MixSettings
 
 DEFAULT_TEMPERATURE = 0.5
@@ -25,7 +25,9 @@ def assumed_mix(classes: list[str], counts: np.ndarray, settings: MixSettings) -
         names = class_names(dict.fromkeys(settings.shares, "the recipe's mix"), classes)
         stated = {names[name]: share for name, share in settings.shares.items()}
         if wrong := sorted(stated.keys() ^ set(classes)):
-            raise SlrqError(f"the recipe's mix and the data's classes differ in {listed(wrong)}")
+            raise SlrqError(
+                f"the recipe's mix and the data's classes differ in {join_names(wrong)}"
+            )
         mix = np.array([stated[name] for name in classes])
     else:
         further = np.array([max(len(symptoms_of(name)) - 1, 0) for name in classes])
@@ -40,11 +42,11 @@ def estimated_mix(scores: np.ndarray, start: Calibration) -> np.ndarray:
     are only roughly calibrated and no class may become impossible. A weak model's bias also
     feeds on itself here, above all towards `healthy`, so each share may move only so far.
     """
-    mix, pull = start.mix, 10 * len(start.mix) + 0.1 * len(scores)
+    mix, pull = start.class_prior, 10 * len(start.class_prior) + 0.1 * len(scores)
     for _ in range(100):
         seen = probabilities(scores, start.temperature, mix).sum(axis=0)
-        mix = (seen + pull * start.mix) / (len(scores) + pull)
-    mix = mix.clip(start.mix / _MOST_MOVE, start.mix * _MOST_MOVE)
+        mix = (seen + pull * start.class_prior) / (len(scores) + pull)
+    mix = mix.clip(start.class_prior / _MOST_MOVE, start.class_prior * _MOST_MOVE)
     return mix / mix.sum()
 
 

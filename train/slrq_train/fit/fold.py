@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.svm import SVC
 
-from slrq.head.classifier import Classifier, most_support_vectors
+from slrq.head.classifier import Classifier, QuantumSvm, most_support_vectors
 from slrq.head.latent import Aalr, Slr
 from slrq.quantum.circuit import Circuit
 from slrq_train.fit import latent
@@ -69,7 +69,7 @@ class Fold:
         y, settings = self.split.y, self.recipe.svm
         c = self._matched(choice.c, rows_fitted(len(y), self.circuit, settings))
         svm = fit_capped(aalr(self.latents), y, c, gram, self.circuit, settings, self.overlap)
-        return Classifier(self.slr, aalr, self.circuit, choice.theta, svm)
+        return Classifier(self.slr, aalr, QuantumSvm(self.circuit, choice.theta, svm))
 
     def held_scores(self, choice: Choice) -> np.ndarray:
         """By the code that the exported model runs."""

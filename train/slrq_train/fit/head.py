@@ -8,7 +8,7 @@ import numpy as np
 
 from slrq import metrics
 from slrq.head.classifier import Classifier
-from slrq.manifest import Alignment, HeldOut
+from slrq.provenance import AlignmentReport, HeldOutScores
 from slrq.quantum.kernel import kernel_matrix
 from slrq_train.fit import latent
 from slrq_train.fit.alignment import Labelled, align, mean_alignment
@@ -26,8 +26,8 @@ class FittedHead(NamedTuple):
     classifier: Classifier
     c: float
     held_scores: np.ndarray  # (held-out photos, classes), in the order of the splits
-    held_out: HeldOut | None
-    alignment: Alignment
+    held_out: HeldOutScores | None
+    alignment: AlignmentReport
     losses: list[float]
     health: Health
 
@@ -123,7 +123,7 @@ def _best(
 
 def _aligned(
     whole: Fold, folds: list[Fold], choice: Choice, mix: np.ndarray, seed: int, device: str
-) -> tuple[np.ndarray, list[np.ndarray], Alignment, list[float]]:
+) -> tuple[np.ndarray, list[np.ndarray], AlignmentReport, list[float]]:
     """The model's θ, and for each fold a θ that its held-out photos had no part in.
 
     Latents that LDA was fitted to are far cleaner than new photos', so θ is aligned on held-out
@@ -145,7 +145,7 @@ def _aligned(
         return (
             zero,
             [zero] * len(folds),
-            Alignment(before, before, False, f"θ stays 0: {obstacle}"),
+            AlignmentReport(before, before, False, f"θ stays 0: {obstacle}"),
             [],
         )
     theta, losses = run(sets)
@@ -162,7 +162,7 @@ def _aligned(
         theta, thetas = zero, [zero] * len(folds)
         note = "θ stays 0: held-out photos gained nothing clear from it"
     idle = f"; only the bandwidths can act, since {circuit.inert}" if circuit.inert else ""
-    return theta, thetas, Alignment(before, after, kept, note + idle), losses
+    return theta, thetas, AlignmentReport(before, after, kept, note + idle), losses
 
 
 def _helps(folds: list[Fold], choice: Choice, thetas: list[np.ndarray], mix: np.ndarray) -> bool:
@@ -185,13 +185,13 @@ def _costs(scores: np.ndarray, y: np.ndarray, mix: np.ndarray) -> np.ndarray:
     return mix_weights(y, mix) * log_losses(scores, y, temperature, mix)
 
 
-def _held_out(folds: list[Fold], scores: np.ndarray) -> HeldOut:
+def _held_out(folds: list[Fold], scores: np.ndarray) -> HeldOutScores:
     """The control is an RBF SVM on the same latents, with the best of the same values of C."""
     y, svm = _held_labels(folds), folds[0].recipe.svm
 
     controls = [metrics.scores(y, np.concatenate([f.control(c) for f in folds])) for c in svm.c]
     best = max(controls, key=lambda found: found.macro_f1)
-    return HeldOut(len(y), metrics.scores(y, scores.argmax(1)), best)
+    return HeldOutScores(len(y), metrics.scores(y, scores.argmax(1)), best)
 
 
 def _held_labels(folds: list[Fold]) -> np.ndarray:

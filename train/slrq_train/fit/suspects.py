@@ -3,7 +3,7 @@
 import numpy as np
 
 from slrq.head.calibration import probabilities
-from slrq.messages import count, listed, log
+from slrq.messages import count, join_names, log
 from slrq_train.data.sample import Sample
 
 _ODDS = 20
@@ -23,5 +23,5 @@ def report_suspects(
     ]
     if suspects:
         log.warning(
-            "Check %s that may be wrong: %s", count(len(suspects), "label"), listed(suspects)
+            "Check %s that may be wrong: %s", count(len(suspects), "label"), join_names(suspects)
         )

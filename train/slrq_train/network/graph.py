@@ -11,7 +11,7 @@ import onnx
 import torch
 from torch import nn
 
-from slrq.backbone import Features
+from slrq.backbone import INPUT, OUTPUTS
 from slrq.errors import SlrqError
 from slrq_train.network.network import Network
 
@@ -34,8 +34,8 @@ def onnx_graph(network: Network) -> bytes:
             model = torch.onnx.export(
                 frozen,
                 (example,),
-                input_names=["pixels"],
-                output_names=Features._fields,
+                input_names=[INPUT],
+                output_names=OUTPUTS,
                 opset_version=18,
                 dynamo=True,
             ).model_proto

@@ -38,9 +38,11 @@ def familiar_rows(network: Network, sample: Sample, unlabelled: np.ndarray, run:
     def compute() -> torch.Tensor:
         known = sample.typical
         judge = fit_familiarity(
-            embed(network, sample.pixels, known).signature, sample.groups[known]
+            embed(network, sample.pixels, known).stage_statistics, sample.groups[known]
         )
-        distances = judge.distance(embed(network, unlabelled, np.arange(len(unlabelled))).signature)
+        distances = judge.distance(
+            embed(network, unlabelled, np.arange(len(unlabelled))).stage_statistics
+        )
         return torch.from_numpy(np.flatnonzero(distances <= judge.limit))
 
     rows: np.ndarray = (

@@ -11,7 +11,7 @@ from slrq.cores import map_in_order
 from slrq.errors import SlrqError
 from slrq.head.classifier import Classifier
 from slrq.labels.dataset import labelled_photos
-from slrq.manifest import Scores
+from slrq.metrics import Scores
 from slrq.model import Model
 from slrq.photos.decode import BadPhoto, decode
 from slrq.photos.walk import PathName
@@ -71,7 +71,7 @@ def score_on(
 
     def embedding(photo: str) -> np.ndarray:
         try:
-            return model.backbone(decode(photo, model.manifest.preprocessing.size)).embedding
+            return model.backbone(decode(photo, model.backbone.size)).embedding
         except BadPhoto as bad:
             raise SlrqError(f"{photo}: {bad}") from bad
 
@@ -82,7 +82,7 @@ def score_on(
 
 
 def scores_on(kernel: KernelFunction, classifier: Classifier, embeddings: np.ndarray) -> np.ndarray:
-    svm = classifier.svm
+    svm = classifier.quantum_svm.svm
     rows = kernel(classifier.circuit, classifier.angles(embeddings), svm.support, classifier.theta)
     return svm.scores(rows)
 

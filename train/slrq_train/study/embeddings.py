@@ -11,9 +11,9 @@ import timm
 
 from slrq import __version__
 from slrq.errors import SlrqError
-from slrq.files import replacing
 from slrq.labels.table import Row
-from slrq.messages import count, listed, log
+from slrq.messages import count, join_names, log
+from slrq.storage.files import atomic_write
 from slrq_train.data.copies import copy_pairs
 from slrq_train.data.reader import Reader
 from slrq_train.data.sample import draw
@@ -38,7 +38,7 @@ class Embedder:
         if not (path := self.cache / f"{digest.hexdigest()[:16]}.npy").exists():
             log.info("Embedding %s with %s", count(len(pixels), "photo"), settings.name)
             network = Network(settings, AdaptSettings(), symptoms=1).to(self.device)
-            with replacing(path) as partial, partial.open("wb") as file:
+            with atomic_write(path) as partial, partial.open("wb") as file:
                 np.save(file, embed(network, pixels, np.arange(len(pixels))).embedding)
         return np.asarray(np.load(path))
 
@@ -60,7 +60,7 @@ def study_data(
     """A pool of up to `most` photos a class for the draws, less any that are also test photos."""
     pool = draw(rows, backbones[0].size, most, np.random.default_rng(seed), quiet=True)
     if unknown := sorted({row.label for row in test_rows} - set(pool.classes)):
-        log.warning("Left out the test photos of %s, which cannot be trained", listed(unknown))
+        log.warning("Left out the test photos of %s, which cannot be trained", join_names(unknown))
     known, reader = (
         [row for row in test_rows if row.label in pool.classes],
         Reader(backbones[0].size),
@@ -69,11 +69,15 @@ def study_data(
         raise SlrqError("no readable test photo belongs to a class of the training data")
     pixels, sketches = reader.finished()
     if leaked := sorted({k for k, _ in copy_pairs(pool.sketches, sketches)}):
-        log.warning("Left out copies of test photos: %s", listed([pool.paths[k] for k in leaked]))
+        log.warning(
+            "Left out copies of test photos: %s", join_names([pool.paths[k] for k in leaked])
+        )
     kept = np.setdiff1d(np.arange(len(pool.labels)), leaked)
     counts = np.bincount(pool.labels[kept], minlength=len(pool.classes))
     if few := [name for name, photos in zip(pool.classes, counts, strict=True) if photos < 5]:
-        raise SlrqError(f"the study needs 5 photos a class besides the test photos: {listed(few)}")
+        raise SlrqError(
+            f"the study needs 5 photos a class besides the test photos: {join_names(few)}"
+        )
     return StudyData(
         pool.classes,
         [pool.paths[k] for k in kept],

@@ -11,7 +11,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from slrq.pages import data_uri, thumbnail, write_page
-from slrq.spreadsheet import write_csv
+from slrq.storage.spreadsheet import write_csv
 from slrq_train.recipe import Recipe
 from slrq_train.study import figures
 from slrq_train.study.data import Findings, StudyData, Table

@@ -15,7 +15,7 @@ from slrq.labels.dataset import labelled_photos
 from slrq.labels.table import Row
 from slrq.messages import log, progress
 from slrq.quantum.circuit import MAX_STATE_QUBITS
-from slrq.spreadsheet import path_from, write_csv
+from slrq.storage.spreadsheet import path_from, write_csv
 from slrq_train.device import choose_device, configure
 from slrq_train.network.weights import weights_file
 from slrq_train.pipeline import train

@@ -9,6 +9,6 @@ _ENCODINGS = (
 )
 
 
-def decoded(data: bytes) -> str:
+def decode_text(data: bytes) -> str:
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
     return data.decode(found["encoding"] or "utf-8")

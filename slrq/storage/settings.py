@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from slrq.errors import SlrqError
-from slrq.text import decoded
+from slrq.storage.text import decode_text
 
 MAX_SETTINGS_BYTES = 2**20
 
@@ -21,22 +21,22 @@ def read_toml(path: Path) -> Settings:
             data = file.read(MAX_SETTINGS_BYTES + 1)
         if len(data) > MAX_SETTINGS_BYTES:
             raise SlrqError(f"larger than {MAX_SETTINGS_BYTES >> 20} MB")
-        return tomllib.loads(decoded(data))
+        return tomllib.loads(decode_text(data))
     except OSError as error:
         raise SlrqError(f"{path}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         raise SlrqError(f"{path}: not valid TOML: {error}") from error
 
 
-def overlaid(base: Settings, changes: Settings) -> Settings:
+def merge_settings(base: Settings, changes: Settings) -> Settings:
     merged = dict(base)
     for key, value in changes.items():
         both = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = overlaid(base[key], value) if both else value
+        merged[key] = merge_settings(base[key], value) if both else value
     return merged
 
 
-def layered(name_or_path: str | Path, built_in: Path, default_base: str) -> Settings:
+def load_settings(name_or_path: str | Path, built_in: Path, default_base: str) -> Settings:
     """A built-in file by name, or a user's file laid over the built-in `base` that it names."""
     known = {path.stem: path for path in sorted(built_in.glob("*.toml"))}
     path = known.get(str(name_or_path).lower())
@@ -46,27 +46,34 @@ def layered(name_or_path: str | Path, built_in: Path, default_base: str) -> Sett
     base = str(settings.pop("base", "" if path else default_base)).lower()
     if base and base not in known:
         raise SlrqError(f"{name_or_path}: base is {base!r}; choose from {', '.join(known)}")
-    return overlaid(layered(base, built_in, ""), settings) if base else settings
+    return merge_settings(load_settings(base, built_in, ""), settings) if base else settings
 
 
-def checked(settings: Settings, kind: type[T], source: str | Path) -> T:
+def validate_settings(settings: Settings, kind: type[T], source: str | Path) -> T:
     try:
         return msgspec.convert(settings, kind)
     except msgspec.ValidationError as error:
         raise SlrqError(f"{source}: {str(error).replace('$.', '')}") from error
 
 
-def weight_files(recipe: Settings, folder: Path) -> list[Path]:
-    """Make a recipe's weight files absolute, taking them from `folder`, and list them."""
-    found = []
+def with_absolute_weights(recipe: Any, folder: Path) -> Any:
+    """A copy of a recipe's settings in which each `weights` file is taken from `folder`."""
+    if isinstance(recipe, list):
+        return [with_absolute_weights(part, folder) for part in recipe]
+    if not isinstance(recipe, dict):
+        return recipe
+    copy = {key: with_absolute_weights(part, folder) for key, part in recipe.items()}
+    if isinstance(copy.get("weights"), str) and copy["weights"]:
+        copy["weights"] = str((folder / Path(copy["weights"]).expanduser()).absolute())
+    return copy
 
-    def visit(value: Any) -> None:
-        if isinstance(value, dict) and isinstance(value.get("weights"), str) and value["weights"]:
-            found.append((folder / Path(value["weights"]).expanduser()).absolute())
-            value["weights"] = str(found[-1])
-        if isinstance(value, dict | list):
-            for inner in value.values() if isinstance(value, dict) else value:
-                visit(inner)
 
-    visit(recipe)
-    return found
+def weight_files(recipe: Any) -> list[Path]:
+    """Every `weights` file that a recipe's settings name."""
+    if isinstance(recipe, list):
+        return [file for part in recipe for file in weight_files(part)]
+    if not isinstance(recipe, dict):
+        return []
+    own = recipe.get("weights")
+    inner = weight_files(list(recipe.values()))
+    return [Path(own), *inner] if own and isinstance(own, str) else inner

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from slrq.errors import SlrqError
-from slrq.files import check_writable
+from slrq.storage.files import check_writable
 
 
 def is_jsonl(path: Path) -> bool:

@@ -10,7 +10,7 @@ from slrq.errors import SlrqError
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a temporary path that becomes `path` if the block ends well."""
     path = path.resolve()  # write through a link, and leave it a link
     partial = path.with_name(f"{_partial_stem(path)}.{os.getpid()}.partial")

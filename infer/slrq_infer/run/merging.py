@@ -5,12 +5,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from slrq.errors import SlrqError
-from slrq.messages import listed
+from slrq.messages import join_names
 from slrq.photos.walk import listing_digest, path_order
-from slrq.resultnames import journal_path
-from slrq_infer.batch import Tally
-from slrq_infer.journal import Header, Journal, reading
-from slrq_infer.output import claimed, publish
+from slrq.results.names import journal_path
+from slrq_infer.run.journal import Header, Journal, reading
+from slrq_infer.run.output import open_journal, write_results
+from slrq_infer.run.tally import Tally
 
 
 def merge(parts: Sequence[Path], out: Path, overwrite: bool = False) -> Tally:
@@ -25,20 +25,23 @@ def merge(parts: Sequence[Path], out: Path, overwrite: bool = False) -> Tally:
         header = _common_header(shards)
         owners = {photo: shard for shard in shards for photo in shard.offsets}
         photos = sorted(owners, key=path_order)
-        if {shard.listing for shard in shards} != {listing := listing_digest(photos)}:
+        listing = listing_digest(photos)
+        if any(shard.listing != listing for shard in shards):
+            names = join_names([str(part) for part in parts])
             raise SlrqError(
-                f"{listed([str(part) for part in parts])}: together these are not one whole run: "
+                f"{names}: together these are not one whole run: "
                 "the photos changed between shards, or a journal is damaged. Run every shard "
                 "again; only what is missing is redone"
             )
         roots = sorted({Path(photo).absolute().anchor for photo in photos})  # the shards checked
-        with claimed(out, header, photos, roots, overwrite) as journal:
+        with open_journal(out, header, photos, roots, overwrite) as journal:
             for photo in photos:
                 entry = owners[photo].entry(photo)
-                if not journal.is_current(photo, entry["stamp"]):
-                    journal.add(entry["result"], entry["stamp"])
-            records = (journal.entry(photo)["result"] for photo in photos)
-            publish(out, journal, tally.counted(records), listing)
+                merged = journal.reusable(photo, entry.stamp)
+                if not (merged and merged.is_current):
+                    journal.add(entry.row, entry.stamp)
+            rows = (journal.entry(photo).row for photo in photos)
+            write_results(out, journal, tally.count(rows), listing)
     return tally
 
 
@@ -48,7 +51,8 @@ def _common_header(shards: list[Journal]) -> Header:
     for shard in shards:
         if not (shard.header and first.header and shard.listing):
             raise SlrqError(f"{shard.path}: that run has not finished; run it again")
-        own, wanted = shard.header, first.header
+        own = shard.header
+        wanted = first.header
         if own.layout.model != wanted.layout.model:
             raise SlrqError(
                 f"{first.path} and {shard.path} come from different models "
@@ -56,9 +60,10 @@ def _common_header(shards: list[Journal]) -> Header:
             )
         if own.layout != wanted.layout or own.shard[1] != wanted.shard[1]:
             raise SlrqError(f"{first.path} and {shard.path} differ in settings or number of shards")
-        if (twin := by_index.setdefault(own.shard[0], shard)) is not shard:
+        twin = by_index.setdefault(own.shard[0], shard)
+        if twin is not shard:
             raise SlrqError(f"{twin.path} and {shard.path} are both shard {own.shard[0]}")
     total = wanted.shard[1]
     if missing := [f"{k}/{total}" for k in range(total) if k not in by_index]:
-        raise SlrqError(f"{first.path.parent}: missing shard {listed(missing)}")
-    return Header(wanted.layout, (0, 1))
+        raise SlrqError(f"{first.path.parent}: missing shard {join_names(missing)}")
+    return Header.of(wanted.layout, (0, 1))

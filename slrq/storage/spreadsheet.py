@@ -1,26 +1,39 @@
-"""Writing CSV that a spreadsheet opens correctly and never runs."""
+"""CSV as spreadsheets have it. What slrq writes, they open correctly and never run."""
 
 import csv
+import io
 import os
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from slrq.files import replacing
 from slrq.messages import legible
+from slrq.storage.files import atomic_write
 
 ENCODING = "utf-8-sig"  # without the byte-order mark, Excel assumes a local code page
 
 FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
 
 
-def escaped(text: str) -> str:
+def escape_formula(text: str) -> str:
     return "'" + text if FORMULA.match(text) else text
 
 
-def unescaped(cell: str) -> str:
+def unescape_formula(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+
+
+def find_separator(text: str) -> str:
+    """The one that splits most of the first lines, and of those the one that gives most cells."""
+
+    def splits(separator: str) -> tuple[int, int]:
+        rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        widths = [len(cells) for cells in islice(rows, 500)]
+        return sum(width > 1 for width in widths), sum(widths)
+
+    return max("\t;,|", key=splits)
 
 
 def write_rows(stream: IO[str], rows: Iterable[Sequence[object]]) -> None:
@@ -28,13 +41,13 @@ def write_rows(stream: IO[str], rows: Iterable[Sequence[object]]) -> None:
     # Some spreadsheets also split at semicolons and tabs, which could start a formula mid-name.
     quoting = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     for row in rows:
-        cells = [escaped(legible(cell)) if isinstance(cell, str) else cell for cell in row]
+        cells = [escape_formula(legible(cell)) if isinstance(cell, str) else cell for cell in row]
         risky = re.search("[;\t\r]", "".join(cell for cell in cells if isinstance(cell, str)))
         (quoting if risky else plain).writerow(cells)
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    with replacing(path) as partial, partial.open("w", encoding=ENCODING, newline="") as stream:
+    with atomic_write(path) as partial, partial.open("w", encoding=ENCODING, newline="") as stream:
         write_rows(stream, rows)
 
 
@@ -42,6 +55,6 @@ def path_from(table: Path, photo: str) -> str:
     """The photo's path as `table` should give it: relative to the table, where that is possible."""
     whole = Path(photo).parent.resolve() / Path(photo).name
     folder = table.parent.resolve()
-    return Path(
-        os.path.relpath(whole, folder) if whole.anchor == folder.anchor else whole
-    ).as_posix()
+    if whole.anchor != folder.anchor:  # another drive
+        return whole.as_posix()
+    return Path(os.path.relpath(whole, folder)).as_posix()

@@ -1,0 +1,96 @@
+"""The batch run: from paths to one row a photo."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from slrq.errors import SlrqError
+from slrq.messages import join_names, progress
+from slrq.model import Model
+from slrq.photos.walk import file_stamp, find_photos, listing_digest
+from slrq.results.diagnosis import Diagnosis
+from slrq.results.options import DiagnosisOptions
+from slrq.results.write import write_table
+from slrq_infer.run.journal import Header, Journal
+from slrq_infer.run.output import open_journal, write_results
+from slrq_infer.run.tally import Tally
+
+
+def run(
+    model: Model,
+    options: DiagnosisOptions,
+    paths: Sequence[str],
+    files: Iterable[str] = (),
+    *,
+    out: Path | None = None,
+    shard: tuple[int, int] = (0, 1),
+    overwrite: bool = False,
+    threads: int | None = None,
+    on_row: Callable[[Diagnosis], None] = lambda row: None,
+) -> Tally:
+    """Diagnose the photos under `paths` and `files` into `out`, or as CSV to standard output.
+
+    `on_row` is shown each row as it is written.
+    """
+    tally = Tally()
+    listing = find_photos(paths, files)
+    listing.report()
+    if not listing.photos:
+        raise SlrqError(f"{join_names(paths) or 'the list'}: no photos found")
+    photos = in_shard(listing.photos, paths, shard)
+    layout = model.layout(options)
+
+    def diagnose(wanted: Sequence[str]) -> Iterator[Diagnosis]:
+        return progress(model.stream(wanted, options, threads), len(wanted), "Diagnosing")
+
+    def announce(rows: Iterable[Diagnosis]) -> Iterator[Diagnosis]:
+        for row in tally.count(rows):
+            on_row(row)
+            yield row
+
+    if out is None:
+        write_table(sys.stdout, layout, announce(diagnose(photos)))
+        return tally
+    with open_journal(out, Header.of(layout, shard), photos, paths, overwrite) as journal:
+        due = _resume(journal, photos, model, options)
+        tally.resumed = len(photos) - len(due)
+        for row in diagnose(list(due)):
+            journal.add(row, due.pop(row.path))
+        rows = announce(journal.entry(photo).row for photo in photos)
+        write_results(out, journal, rows, listing_digest(listing.photos))
+    return tally
+
+
+def _resume(
+    journal: Journal, photos: Sequence[str], model: Model, options: DiagnosisOptions
+) -> dict[str, str]:
+    """Bring the rows that can be kept up to date. Returns the other photos, with their stamps.
+
+    Stamps are taken first, so that a photo which changes during the run is redone later.
+    """
+    due = {}
+    for photo in photos:
+        stamp = file_stamp(photo)
+        entry = journal.reusable(photo, stamp)
+        if not entry:
+            due[photo] = stamp
+        elif not entry.is_current:
+            journal.add(model.decide_again(entry.row, options), stamp)
+    return due
+
+
+def in_shard(photos: list[str], roots: Sequence[str], shard: tuple[int, int]) -> list[str]:
+    """Photos are dealt by a hash of their path below the folder that was given."""
+    index, shards = shard
+    if shards == 1:
+        return photos
+    folders = sorted({os.path.join(root, "") for root in roots if os.path.isdir(root)}, key=len)
+
+    def shard_of(photo: str) -> int:
+        folder = next((folder for folder in folders if photo.startswith(folder)), "")
+        relative = photo.removeprefix(folder).replace(os.sep, "/")
+        return int.from_bytes(hashlib.sha256(os.fsencode(relative)).digest()[:8]) % shards
+
+    return [photo for photo in photos if shard_of(photo) == index]

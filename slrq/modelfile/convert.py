@@ -1,0 +1,137 @@
+"""Between a model's parts in memory and their stored form."""
+
+import msgspec
+
+from slrq.backbone import Backbone
+from slrq.head.calibration import Calibration
+from slrq.head.classifier import Classifier, QuantumSvm
+from slrq.head.familiarity import Familiarity
+from slrq.head.latent import Aalr, Slr
+from slrq.head.svm import Svm
+from slrq.model import Model, ModelParts
+from slrq.modelfile import schema
+from slrq.modelfile.archive import NewMembers, StoredMembers
+from slrq.provenance import Training
+from slrq.quantum.circuit import Circuit
+
+
+def to_manifest(parts: ModelParts, members: NewMembers) -> schema.Manifest:
+    """The graph and the arrays are added to `members`."""
+    backbone = parts.backbone
+    return schema.Manifest(
+        format=schema.FORMAT,
+        format_version=schema.FORMAT_VERSION,
+        classes=parts.classes,
+        preprocessing=schema.Preprocessing(backbone.size),
+        backbone=schema.Backbone(
+            name=backbone.name,
+            symptoms=backbone.symptoms,
+            graph=members.add("backbone.onnx", backbone.graph),
+        ),
+        training=msgspec.convert(msgspec.to_builtins(parts.training), schema.Training),
+        classifier=_store_classifier(parts.classifier, members),
+        calibration=_store_calibration(parts.calibration, members),
+        familiarity=_store_familiarity(parts.familiarity, members),
+        sha256=members.checksums(),
+    )
+
+
+def to_model(manifest: schema.Manifest, members: StoredMembers, fingerprint: str) -> Model:
+    return Model(
+        classes=manifest.classes,
+        backbone=Backbone(
+            name=manifest.backbone.name,
+            size=manifest.preprocessing.size,
+            symptoms=manifest.backbone.symptoms,
+            graph=members.read(manifest.backbone.graph),
+        ),
+        classifier=_load_classifier(manifest.classifier, members),
+        calibration=_load_calibration(manifest.calibration, members),
+        familiarity=_load_familiarity(manifest.familiarity, members),
+        training=msgspec.convert(msgspec.to_builtins(manifest.training), Training),
+        fingerprint=fingerprint,
+        format_version=manifest.format_version,
+    )
+
+
+def _store_classifier(classifier: Classifier, members: NewMembers) -> schema.Classifier:
+    slr = classifier.slr
+    aalr = classifier.aalr
+    svm = classifier.quantum_svm.svm
+    return schema.Classifier(
+        slr=schema.Slr(
+            pca_mean=members.add_array("classifier/slr/pca_mean", slr.pca_mean),
+            pca_axes=members.add_array("classifier/slr/pca_axes", slr.pca_axes),
+            lda_axes=members.add_array("classifier/slr/lda_axes", slr.lda_axes),
+        ),
+        aalr=schema.Aalr(
+            low=members.add_array("classifier/aalr/low", aalr.low),
+            high=members.add_array("classifier/aalr/high", aalr.high),
+            interval=aalr.interval,
+        ),
+        circuit=msgspec.convert(msgspec.to_builtins(classifier.circuit), schema.Circuit),
+        theta=members.add_array("classifier/theta", classifier.theta),
+        svm=schema.Svm(
+            support=members.add_array("classifier/svm/support", svm.support),
+            dual=members.add_array("classifier/svm/dual", svm.dual),
+            intercept=members.add_array("classifier/svm/intercept", svm.intercept),
+            pairwise=svm.pairwise,
+        ),
+    )
+
+
+def _load_classifier(stored: schema.Classifier, members: StoredMembers) -> Classifier:
+    slr = Slr(
+        pca_mean=members.array(stored.slr.pca_mean),
+        pca_axes=members.array(stored.slr.pca_axes),
+        lda_axes=members.array(stored.slr.lda_axes),
+    )
+    aalr = Aalr(
+        low=members.array(stored.aalr.low),
+        high=members.array(stored.aalr.high),
+        interval=stored.aalr.interval,
+    )
+    svm = Svm(
+        support=members.array(stored.svm.support),
+        dual=members.array(stored.svm.dual),
+        intercept=members.array(stored.svm.intercept),
+        pairwise=stored.svm.pairwise,
+    )
+    circuit = Circuit(**msgspec.structs.asdict(stored.circuit))
+    return Classifier(slr, aalr, QuantumSvm(circuit, members.array(stored.theta), svm))
+
+
+def _store_calibration(calibration: Calibration, members: NewMembers) -> schema.Calibration:
+    return schema.Calibration(
+        temperature=calibration.temperature,
+        mix=members.add_array("calibration/mix", calibration.class_prior),
+        truths=members.add_array("calibration/truths", calibration.true_class_probabilities),
+        weights=members.add_array("calibration/weights", calibration.weights),
+    )
+
+
+def _load_calibration(stored: schema.Calibration, members: StoredMembers) -> Calibration:
+    return Calibration(
+        temperature=stored.temperature,
+        class_prior=members.array(stored.mix),
+        true_class_probabilities=members.array(stored.truths),
+        weights=members.array(stored.weights),
+    )
+
+
+def _store_familiarity(familiarity: Familiarity, members: NewMembers) -> schema.Familiarity:
+    return schema.Familiarity(
+        mean=members.add_array("familiarity/mean", familiarity.mean),
+        scale=members.add_array("familiarity/scale", familiarity.scale),
+        axes=members.add_array("familiarity/axes", familiarity.axes),
+        limit=familiarity.limit,
+    )
+
+
+def _load_familiarity(stored: schema.Familiarity, members: StoredMembers) -> Familiarity:
+    return Familiarity(
+        mean=members.array(stored.mean),
+        scale=members.array(stored.scale),
+        axes=members.array(stored.axes),
+        limit=stored.limit,
+    )

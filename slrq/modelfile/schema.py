@@ -1,0 +1,131 @@
+"""The manifest of the newest format, field by field.
+
+No field has a default, and an unknown one is refused. To change anything here once it has been
+released, raise `FORMAT_VERSION` and add a function to `migrate.py`.
+"""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from slrq.backbone import MAX_INPUT_SIZE
+from slrq.model import MAX_CLASSES
+
+FORMAT = "slrq-model"
+FORMAT_VERSION = 2
+
+Member = str  # the name of another member of the zip file
+
+
+class Strict(Struct, forbid_unknown_fields=True):
+    pass
+
+
+class Preprocessing(Strict):
+    size: Annotated[int, Meta(ge=32, le=MAX_INPUT_SIZE)]
+
+
+class Backbone(Strict):
+    name: str
+    symptoms: list[str]
+    graph: Member
+
+
+class Slr(Strict):
+    pca_mean: Member
+    pca_axes: Member
+    lda_axes: Member
+
+
+class Aalr(Strict):
+    low: Member
+    high: Member
+    interval: tuple[float, float]
+
+
+class Circuit(Strict):
+    qubits: int
+    feature_map: str
+    entanglement: str
+    reps: int
+    ansatz: str
+    ansatz_reps: int
+    placement: str
+    bandwidth: bool
+    centre: float
+    kernel: str
+    gamma: float
+
+
+class Svm(Strict):
+    support: Member
+    dual: Member
+    intercept: Member
+    pairwise: bool
+
+
+class Classifier(Strict):
+    slr: Slr
+    aalr: Aalr
+    circuit: Circuit
+    theta: Member
+    svm: Svm
+
+
+class Calibration(Strict):
+    temperature: Annotated[float, Meta(gt=0)]
+    mix: Member  # the class prior
+    truths: Member  # the probability that each held-out photo's true class got
+    weights: Member
+
+
+class Familiarity(Strict):
+    mean: Member
+    scale: Member
+    axes: Member
+    limit: float
+
+
+class Scores(Strict):
+    accuracy: float
+    macro_f1: float
+
+
+class HeldOutScores(Strict):
+    photos: int
+    quantum: Scores
+    rbf_control: Scores
+
+
+class AlignmentReport(Strict):
+    before: float
+    after: float
+    kept: bool
+    note: str
+
+
+class Training(Strict):
+    recipe_name: str
+    recipe: dict[str, Any]  # only ever shown, so recipes may change without a new format
+    seed: int
+    photos: dict[str, int]
+    unlabelled_photos: int
+    fingerprint: str
+    libraries: dict[str, str]
+    c: float
+    held_out: HeldOutScores | None
+    alignment: AlignmentReport
+    kernel_health: str
+
+
+class Manifest(Strict):
+    format: str
+    format_version: int
+    classes: Annotated[list[str], Meta(min_length=2, max_length=MAX_CLASSES)]
+    preprocessing: Preprocessing
+    backbone: Backbone
+    training: Training
+    classifier: Classifier
+    calibration: Calibration
+    familiarity: Familiarity
+    sha256: dict[Member, str]

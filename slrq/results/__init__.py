@@ -1,0 +1,1 @@
+"""A results row, its columns, and the files that hold rows."""

@@ -1,0 +1,117 @@
+"""What a model says of one photo: a row of results.
+
+The fields of `Diagnosis` are the table of columns. The writers, the reader, the journal and the
+review page all go by it, so a new column is one new field.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, Self, get_type_hints
+
+import msgspec
+import numpy as np
+
+from slrq.results.columns import Column, Grid, Layout, Names, Number, Probabilities, Vector
+
+Status = Literal["ok", "unreadable", "too_large"]
+Review = Literal["", "uncertain", "unfamiliar"]
+Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+def _with_exif(layout: Layout) -> bool:
+    return layout.options.exif
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What a model says of one photo.
+
+    Attributes
+    ----------
+    path : str
+        The photo's path as it was given; empty for a picture in memory.
+    status : {"ok", "unreadable", "too_large"}
+        Whether the photo could be diagnosed.
+    label : str
+        The most likely class; empty unless `status` is "ok".
+    confidence : float or None
+        The label's calibrated probability; None for an unfamiliar photo.
+    candidates : tuple of str
+        The classes that cannot be ruled out, most likely first.
+    review : {"", "uncertain", "unfamiliar"}
+        Why a person should look at the photo, if so.
+    note : str
+        The cause, when `status` is not "ok".
+    model : str
+        The model's fingerprint.
+    probabilities : dict of str to float
+        Each class's probability; empty for an unfamiliar photo.
+    symptoms : dict of str to float
+        Each symptom's probability, if the model has compound classes.
+    taken : str
+        With `exif`: the time of capture in ISO 8601, if the camera recorded it.
+    latitude, longitude : float or None
+        With `exif`: the position in degrees, if the camera recorded it.
+    evidence : ndarray of shape (height, width) or None
+        With `evidence`: a coarse map over the upright photo, from 0 to 1.
+    embedding : ndarray of shape (values,) or None
+        With `embedding`: the mean and spread of each channel of the backbone's stages.
+    """
+
+    path: Annotated[str, Column()]
+    status: Annotated[Status, Column()]
+    label: Annotated[str, Column()] = ""
+    confidence: Annotated[Probability | None, Number()] = None
+    candidates: Annotated[tuple[str, ...], Names()] = ()
+    review: Annotated[Review, Column()] = ""
+    note: Annotated[str, Column()] = ""
+    model: Annotated[str, Column()] = ""
+    probabilities: Annotated[
+        dict[str, Probability],
+        Probabilities(prefix="p_", keys=lambda layout: layout.classes),
+    ] = field(default_factory=dict)
+    symptoms: Annotated[
+        dict[str, Probability],
+        Probabilities(
+            prefix="has_",
+            keys=lambda layout: layout.symptoms,
+            shown=lambda layout: layout.symptoms,
+        ),
+    ] = field(default_factory=dict)
+    taken: Annotated[str, Column(shown=_with_exif, from_photo=True)] = ""
+    latitude: Annotated[float | None, Number(decimals=6, shown=_with_exif, from_photo=True)] = None
+    longitude: Annotated[float | None, Number(decimals=6, shown=_with_exif, from_photo=True)] = None
+    evidence: Annotated[
+        np.ndarray | None,
+        Grid(shown=lambda layout: layout.options.evidence, from_photo=True),
+    ] = field(default=None, compare=False, repr=False)
+    embedding: Annotated[
+        np.ndarray | None,
+        Vector(
+            prefix="embedding_",
+            size=lambda layout: layout.embedding_size,
+            shown=lambda layout: layout.options.embedding,
+            from_photo=True,
+        ),
+    ] = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        """A row from its JSON. Missing fields stay empty, and unknown ones are passed over."""
+        return msgspec.convert(values, cls, dec_hook=lambda _, array: np.array(array, float))
+
+    @property
+    def outcome(self) -> str:
+        """One word for what came of the photo: its `review` flag, or else its `status`."""
+        return self.review or self.status
+
+
+COLUMNS: dict[str, Column] = {
+    name: hint.__metadata__[0]
+    for name, hint in get_type_hints(Diagnosis, include_extras=True).items()
+}
+
+
+def columns_of(layout: Layout) -> dict[str, Column]:
+    """The columns that results of this layout have, by their fields' names and in order."""
+    return {name: column for name, column in COLUMNS.items() if column.shown(layout)}
