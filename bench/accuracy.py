@@ -17,10 +17,10 @@ from slrq import Model
 from slrq.cores import map_in_order
 from slrq.labels.dataset import labelled_photos
 from slrq.messages import text_table
-from slrq.photos.decode import decode
+from slrq.photos.decode import Photo
 from slrq_infer.evaluation import evaluate
-from slrq_train.data.sample import draw as drawn
-from slrq_train.network.augment import augmented, on_device
+from slrq_train.backbone.augment import augment, on_device
+from slrq_train.data.labelled import load_labelled
 from slrq_train.pipeline import train
 
 
@@ -41,7 +41,8 @@ def main(crops: tuple[Path, ...], recipe: str, draws: int, unlabelled: bool) -> 
 
 def draw(crop: Path, recipe: str, seed: int, unlabelled: bool) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
-        started, more = time.perf_counter(), crop / "unlabelled" if unlabelled else None
+        started = time.perf_counter()
+        more = crop / "unlabelled" if unlabelled else None
         out = Path(scratch, "model.slrq")
         model = train([crop / "train"], out, recipe=recipe, shots=10, seed=seed, unlabelled=more)
         seconds = time.perf_counter() - started
@@ -64,20 +65,23 @@ def draw(crop: Path, recipe: str, seed: int, unlabelled: bool) -> dict[str, floa
 def heads(model: Model, crop: Path, seed: int) -> dict[str, float]:
     """Accuracy at an even class mix: the model's head, and classical ones that get as many views
     of the same photos, both on its backbone and on its SLR."""
-    size, rng = model.backbone.size, np.random.default_rng(seed)
-    sample = drawn(labelled_photos([crop / "train"]), size, 10, rng)
+    size = model.backbone.size
+    rng = np.random.default_rng(seed)
+    labelled = load_labelled(labelled_photos([crop / "train"]), size, 10, rng)
+    pixels = labelled.photos.pixels(size)
     tests = labelled_photos([crop / "test"], known=model.classes)
 
-    def embedded(photos: Iterable[np.ndarray]) -> np.ndarray:
-        return np.array([found.embedding for found in map_in_order(model.backbone, photos)])
+    def embed(photos: Iterable[Photo]) -> np.ndarray:
+        return np.array([found.embedding for found in map_in_order(model.embed, photos)])
 
-    def viewed() -> np.ndarray:
-        views = augmented(on_device(sample.pixels, "cpu", size), rng, size)
+    def random_views() -> np.ndarray:
+        views = augment(on_device(pixels, "cpu", size), rng, size)
         return views.permute(0, 2, 3, 1).round().byte().contiguous().numpy()
 
-    more = model.training.recipe["svm"]["views"] - 1
-    x = np.vstack([embedded(sample.pixels), *(embedded(viewed()) for _ in range(more))])
-    y, new = np.resize(sample.labels, len(x)), embedded(decode(row.photo, size) for row in tests)
+    views = model.training.recipe["svm"]["views"]
+    x = np.vstack([embed(pixels), *(embed(random_views()) for _ in range(views - 1))])
+    y = np.tile(labelled.labels, views)
+    new = embed(record.photo for record in tests)
     truth = np.array([model.classes.index(row.label) for row in tests])
     slr = FunctionTransformer(model.classifier.slr)
     classical = {

@@ -6,9 +6,11 @@ import time
 import click
 import numpy as np
 
-from slrq_train.data.folds import held_out_folds
-from slrq_train.fit.fold import Split
-from slrq_train.fit.head import fit_head
+from slrq_train.data.rows import Dataset, Rows
+from slrq_train.data.splits import cross_validation
+from slrq_train.head.chain import fit_head
+from slrq_train.head.control import score_held_out
+from slrq_train.head.prior import uniform_prior
 from slrq_train.recipe import load_recipe
 
 
@@ -16,20 +18,20 @@ from slrq_train.recipe import load_recipe
 @click.option("--rows", default=18_000)
 @click.option("--classes", default=12)
 def main(rows: int, classes: int) -> None:
-    rng, recipe = np.random.default_rng(0), load_recipe("quick")
+    rng = np.random.default_rng(0)
+    recipe = load_recipe("quick")
     y = rng.integers(0, classes, rows)
     mixing = rng.normal(size=(100, 1280)).astype(np.float32)
-    x = (0.25 * rng.normal(size=(classes, 100))[y] + rng.normal(size=(rows, 100))).astype(
-        np.float32
-    ) @ mixing
+    sources = 0.25 * rng.normal(size=(classes, 100))[y] + rng.normal(size=(rows, 100))
+    x = sources.astype(np.float32) @ mixing
     x += rng.standard_normal(x.shape, np.float32)
     started = time.perf_counter()
-    folds = held_out_folds(y, np.arange(rows), recipe.held_out.folds)
-    splits = [Split(x[~held], y[~held], x[held], y[held]) for held in folds]
-    head = fit_head(x, y, splits, recipe, np.ones(classes) / classes)
+    plan = cross_validation(y, np.arange(rows), recipe.held_out.folds)
+    head = fit_head(Dataset.of(plan, Rows.one_a_photo(x, y)), uniform_prior(classes), recipe)
+    held_out = score_held_out(head.fit)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"{time.perf_counter() - started:.0f} s, {peak:.1f} GB, {head.classifier.circuit}")
-    print(f"{len(head.classifier.quantum_svm.svm.support)} support vectors; {head.held_out}")
+    print(f"{len(head.classifier.quantum_svm.svm.support)} support vectors; {held_out}")
 
 
 if __name__ == "__main__":

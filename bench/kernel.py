@@ -11,10 +11,14 @@ from kernel_peers import PEERS, Gram
 
 from slrq import Circuit, kernel_matrix
 from slrq.messages import text_table
-from slrq_train.fit.alignment import align
+from slrq_train.data.rows import Rows
+from slrq_train.head.alignment import Aligner
+from slrq_train.head.backend import Backend
 from slrq_train.recipe import load_recipe
 
-QUBITS, SAMPLES, STEPS = 11, 120, 30
+QUBITS = 11
+SAMPLES = 120
+STEPS = 30
 
 
 def seconds(work: Callable[[], object], budget: float = 1.0) -> float:
@@ -30,8 +34,8 @@ def seconds(work: Callable[[], object], budget: float = 1.0) -> float:
 def alignment_seconds(gram: Gram, circuit: Circuit, x: np.ndarray, steps: int) -> float:
     """The paper's SPSA and loss around `gram`. Fewer steps are scaled up by their loss calls."""
     settings = load_recipe("paper").changed(alignment={"steps": steps}).alignment
-    sets = [(x, np.arange(len(x)) % 12)]
-    work = partial(align, circuit, sets, settings, kernel=lambda _, x, theta: gram(x, theta))
+    aligner = Aligner(circuit, settings, Backend(lambda _, x, theta: gram(x, theta)))
+    work = partial(aligner.descend, [Rows.one_a_photo(x, np.arange(len(x)) % 12)])
     return seconds(work) * (3 * STEPS + 1) / (3 * steps + 1)
 
 
@@ -48,17 +52,17 @@ def main(peer_steps: int) -> None:
             return kernel_matrix(circuit, x, theta=theta)
 
         expected = ours(x, theta)
-        base = seconds(partial(ours, x, theta)), alignment_seconds(ours, circuit, x, STEPS)
-        rows = [["slrq", 1000 * base[0], 1, base[1], 1, ""]]
+        our_gram = seconds(partial(ours, x, theta))
+        our_alignment = alignment_seconds(ours, circuit, x, STEPS)
+        rows = [["slrq", 1000 * our_gram, 1, our_alignment, 1, ""]]
         for make in PEERS:
-            gram = make(QUBITS, reps)
-            gap = np.abs(gram(x, theta) - expected).max()
-            one, whole = (
-                seconds(partial(gram, x, theta)),
-                alignment_seconds(gram, circuit, x, peer_steps),
-            )
-            ratios = round(one / base[0]), round(whole / base[1])
-            rows.append([make.__name__, 1000 * one, ratios[0], whole, ratios[1], f"{gap:.0e}"])
+            peer = make(QUBITS, reps)
+            gap = np.abs(peer(x, theta) - expected).max()
+            gram = seconds(partial(peer, x, theta))
+            alignment = alignment_seconds(peer, circuit, x, peer_steps)
+            gram_cells = [1000 * gram, round(gram / our_gram)]
+            alignment_cells = [alignment, round(alignment / our_alignment)]
+            rows.append([make.__name__, *gram_cells, *alignment_cells, f"{gap:.0e}"])
         header = [
             f"reps = {reps}",
             "Gram, ms",

@@ -12,12 +12,12 @@ import slrq
 from slrq import metrics
 from slrq.labels.dataset import labelled_photos
 from slrq.messages import text_table
-from slrq.photos.decode import decode
 from slrq_infer.suggestion import acquisition_score, facility_location
-from slrq_train.data.folds import held_out_folds
-from slrq_train.fit.calibration import assumed_mix, calibrate
-from slrq_train.fit.fold import Split
-from slrq_train.fit.head import fit_head
+from slrq_train.data.rows import Dataset, Rows
+from slrq_train.data.splits import cross_validation
+from slrq_train.head.calibration import calibrate
+from slrq_train.head.chain import fit_head
+from slrq_train.head.prior import class_prior
 from slrq_train.recipe import load_recipe
 
 
@@ -26,34 +26,36 @@ from slrq_train.recipe import load_recipe
 @click.argument("crop", type=Path)
 @click.option("--draws", default=10)
 def main(model_file: str, crop: Path, draws: int) -> None:
-    model, recipe = slrq.load(model_file), load_recipe("quick").changed(alignment={"steps": 0})
+    model = slrq.load(model_file)
+    recipe = load_recipe("quick").changed(alignment={"steps": 0})
 
-    def embedded(folder: Path) -> tuple[np.ndarray, np.ndarray]:
-        rows, size = labelled_photos([folder]), model.backbone.size
-        x = [model.backbone(decode(row.photo, size)).embedding for row in rows]
-        return np.array(x), np.array([model.classes.index(row.label) for row in rows])
+    def embed(folder: Path) -> Rows:
+        records = labelled_photos([folder])
+        x = np.array([model.embed(record.photo).embedding for record in records])
+        return Rows.one_a_photo(x, np.array([model.classes.index(r.label) for r in records]))
 
-    (x, y), (test_x, test_y) = embedded(crop / "train"), embedded(crop / "test")
+    def predict(train: Rows, new: Rows) -> tuple[np.ndarray, np.ndarray]:
+        plan = cross_validation(train.y, np.arange(len(train)), recipe.held_out.folds)
+        embeddings = Dataset.of(plan, Rows.one_a_photo(train.x, train.y))
+        prior = class_prior(model.classes, np.bincount(train.y), recipe.mix)
+        head = fit_head(embeddings, prior, recipe)
+        calibration = calibrate(head.fit.held_out_scores, embeddings.held_out_labels, prior)
+        return calibration(head.classifier.scores(new.x)), prior
 
-    def chances(rows: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        a, b = x[rows], y[rows]
-        folds = held_out_folds(b, np.arange(len(b)), recipe.held_out.folds)
-        mix = assumed_mix(model.classes, np.bincount(b), recipe.mix)
-        head = fit_head(a, b, [Split(a[~f], b[~f], a[f], b[f]) for f in folds], recipe, mix)
-        calibration = calibrate(head.held_scores, np.concatenate([b[f] for f in folds]), mix)
-        return calibration(head.classifier.scores(new)), mix
-
+    rows = embed(crop / "train")
+    test = embed(crop / "test")
     found = []
     for rng in map(np.random.default_rng, range(draws)):
-        first = np.concatenate([rng.permutation(np.flatnonzero(y == k))[:10] for k in np.unique(y)])
-        pool = np.setdiff1d(np.arange(len(y)), first)
-        suggested = pool[
-            facility_location(x[pool], acquisition_score(*chances(first, x[pool])), 60)
-        ]
-        for more in (suggested, rng.permutation(pool)[:60]):
-            scores = metrics.scores(test_y, chances(np.r_[first, more], test_x)[0].argmax(axis=1))
+        by_class = [rng.permutation(np.flatnonzero(rows.y == k)) for k in np.unique(rows.y)]
+        first = rows[np.concatenate([photos[:10] for photos in by_class])]
+        pool = rows.without(first.photo)
+        suggested = facility_location(pool.x, acquisition_score(*predict(first, pool)), 60)
+        for more in (np.array(suggested), rng.permutation(len(pool))[:60]):
+            probabilities, _ = predict(Rows.join([first, pool[more]]), test)
+            scores = metrics.scores(test.y, probabilities.argmax(axis=1))
             found.append([scores.accuracy, scores.macro_f1])
-    ours, random = np.array(found[::2]), np.array(found[1::2])
+    ours = np.array(found[::2])
+    random = np.array(found[1::2])
     table = {
         "Suggested": ours.mean(axis=0),
         "Random": random.mean(axis=0),

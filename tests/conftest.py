@@ -28,12 +28,13 @@ def real():
 
 @pytest.fixture(scope="session")
 def leaves(tmp_path_factory):
-    """Synthetic class folders in `train` and `field`."""
+    """Synthetic class folders in `train`, `field` and `unlabelled`."""
     from slrq_train.synthetic import write_leaves
 
     root = tmp_path_factory.mktemp("leaves")
     write_leaves(root / "train", each=8, seed=1, size=128)
     write_leaves(root / "field", each=6, seed=2, size=128)
+    write_leaves(root / "unlabelled", each=14, seed=3, size=128)
     return root
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -34,6 +35,11 @@ class Aalr:
     low: np.ndarray  # (latent,)
     high: np.ndarray  # (latent,)
     interval: tuple[float, float]
+
+    @classmethod
+    def identity(cls, dimensions: int) -> Self:
+        """For latents that are angles already."""
+        return cls(np.zeros(dimensions), np.ones(dimensions), (0.0, 1 + EPSILON))
 
     def __call__(self, latents: np.ndarray) -> np.ndarray:
         a, b = self.interval

@@ -9,7 +9,7 @@ from pathlib import Path
 from slrq.errors import SlrqError
 from slrq.labels.locate import Locator
 from slrq.labels.names import class_names, lookalikes, symptoms_of
-from slrq.labels.table import Row, read_table
+from slrq.labels.table import LabelRecord, read_table
 from slrq.messages import count, join_names, log
 from slrq.photos.walk import PathName, find_photos, path_order
 
@@ -18,7 +18,7 @@ MAX_SPELLINGS = 1000
 
 def labelled_photos(
     data: Sequence[PathName], tables: Sequence[PathName] = (), known: Sequence[str] = ()
-) -> list[Row]:
+) -> list[LabelRecord]:
     """One row a labelled photo, in path order, with its class's name as its label.
 
     Classes in `known` keep that spelling. Everything that is left out is named in a warning.
@@ -77,7 +77,7 @@ class _Identity:
         return os.path.join(self._real(folder), name)
 
 
-def _in_scope(rows: list[Row], inside: set[str], identity: _Identity) -> list[Row]:
+def _in_scope(rows: list[LabelRecord], inside: set[str], identity: _Identity) -> list[LabelRecord]:
     """A table may add photos from elsewhere. But one that labels the data itself, and more
     besides, probably covers a test folder too, which must not be mixed in."""
     own = [row for row in rows if identity(row.photo) in inside]
@@ -99,16 +99,18 @@ def _photos_in(folder: str) -> list[str]:
     return listing.photos
 
 
-def _folder_labels(folder: str, photos: list[str]) -> list[Row]:
+def _folder_labels(folder: str, photos: list[str]) -> list[LabelRecord]:
     rows = []
     for photo in photos:
         name, below, _ = photo[len(folder) :].lstrip("/" + os.sep).partition(os.sep)
         if below:
-            rows.append(Row(photo, name, "", os.path.join(folder, name)))
+            rows.append(LabelRecord(photo, name, "", os.path.join(folder, name)))
     return rows
 
 
-def _merged(sources: list[list[Row]], known: Sequence[str], identity: _Identity) -> list[Row]:
+def _merged(
+    sources: list[list[LabelRecord]], known: Sequence[str], identity: _Identity
+) -> list[LabelRecord]:
     """Later sources override earlier ones; a photo that one source labels twice is left out."""
     places = {row.label: row.place for rows in sources for row in rows}
     if len(places) > MAX_SPELLINGS:
@@ -117,9 +119,9 @@ def _merged(sources: list[list[Row]], known: Sequence[str], identity: _Identity)
             f"{place}: over {MAX_SPELLINGS:,} different labels; is this the right column?"
         )
     names = class_names(places, known)
-    merged: dict[str, Row] = {}
+    merged: dict[str, LabelRecord] = {}
     for rows in sources:
-        own: dict[str, Row] = {}
+        own: dict[str, LabelRecord] = {}
         disputed = set()
         for row in rows:
             key, row = identity(row.photo), replace(row, label=names[row.label])

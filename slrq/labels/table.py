@@ -31,14 +31,14 @@ Locate = Callable[[str], str | None]
 
 
 @dataclass(frozen=True)
-class Row:
+class LabelRecord:
     photo: str
     label: str  # empty if the user left it blank
     group: str
     place: str  # the table and row, for messages
 
 
-def read_table(path: Path, locate: Locate) -> list[Row]:
+def read_table(path: Path, locate: Locate) -> list[LabelRecord]:
     """The rows whose photo `locate` finds. Those that have none are named in a warning."""
     headed = [found for lines in read_sheets(path) if (found := split_header(lines))]
     if not headed:
@@ -97,7 +97,7 @@ def _same_folder(cell: str, photo: str) -> bool | None:
     return None if named.name in ("", "..") else named.name.casefold() == actual.name.casefold()
 
 
-def _rows(path: Path, header: list[str], found: list[_Found], locate: Locate) -> list[Row]:
+def _rows(path: Path, header: list[str], found: list[_Found], locate: Locate) -> list[LabelRecord]:
     file, group = found[0].file, column_named(header, ("group",))
     others = [k for k, name in enumerate(header) if k not in (file, group) and name]
     others = [k for k in others if not is_one_of(header[k], _BOOKKEEPING)]
@@ -115,6 +115,6 @@ def _rows(path: Path, header: list[str], found: list[_Found], locate: Locate) ->
             )
     labels = labels_of(path, header, others, [(place, cells) for place, _, cells, _ in found])
     return [
-        Row(photo, label, "" if group is None else cells[group], place)
+        LabelRecord(photo, label, "" if group is None else cells[group], place)
         for (place, photo, cells, _), label in zip(found, labels, strict=True)
     ]

@@ -89,13 +89,15 @@ def test_an_interrupted_training_job_requeues_and_ends_with_the_unbroken_runs_mo
     time_limit = ("scancel", "--batch", "--signal=USR1", job)
     pre_emption = ("scontrol", "requeue", job)
     for restarts, interruption in enumerate([time_limit, pre_emption], 1):
-        until(lambda k=restarts: list(Path().glob(f"m.slrq.checkpoint/*/fold {k} of 3, views.pt")))
+        # A network is saved when it is finished or stopped, so the next one is then under way.
+        saved = 2 * restarts - 1
+        until(lambda saved=saved: len(list(Path().glob("m.slrq.checkpoint/*/*.pt"))) >= saved)
         shell(*interruption)
         until(lambda: job_field(job, "JobState") == "PENDING")
         assert job_field(job, "Restarts") == str(restarts)
         shell("scontrol", "update", f"JobId={job}", "StartTime=now")
     until(lambda: job_field(job, "JobState") in ("COMPLETED", "FAILED"))
-    assert Path(f"m.slrq.job/train-{job}.log").read_text().count("Resuming fold") == 2
+    assert Path(f"m.slrq.job/train-{job}.log").read_text().count("Resuming") == 2
 
     one_core = os.environ | {"SLURM_CPUS_PER_TASK": "1"}
     shell(*SLRQ, *train, "--out", "unbroken.slrq", "--device", "cpu", env=one_core)

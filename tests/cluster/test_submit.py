@@ -30,6 +30,12 @@ def test_the_training_script_for_atlas(field):
     assert not Path("m.slrq.job").exists()
 
 
+def test_the_study_script(field, leaves):
+    shutil.copytree(leaves / "train", "photos")
+    script = dry_run("study", "photos", "--test", field, "--out", "s", "--draws", 3)
+    assert script == (GOLDEN / "study.sbatch").read_text()
+
+
 def test_the_diagnosis_scripts(field, model_file):
     shutil.copy(model_file, "m.slrq")
     script = dry_run("diagnose", "m.slrq", field, "--out", "r.csv", "--shards", 2, "--exif")

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -96,6 +98,13 @@ def test_training_on_a_sampler_states_its_circuits_once_and_exports_as_usual(
     model = slrq.load(tmp_path / "m.slrq")
     assert model.classifier.circuit.kernel == "projected"
     assert model.diagnose(next((leaves / "field/rust").iterdir()))[0].status == "ok"
+
+
+def test_a_training_with_too_many_circuits_is_refused_before_any_step(field, tiny_recipe):
+    kernel = SamplerKernel(StatevectorSampler(), max_circuits=1000)
+    with pytest.raises(SlrqError, match="max_circuits allows 1,000"):
+        train([field], "m.slrq", recipe=tiny_recipe, kernel=kernel, checkpoints=Path("kept"))
+    assert not Path("kept").exists()
 
 
 def test_a_trained_model_is_scored_under_shots_and_noise(model, field):

@@ -32,3 +32,18 @@ def test_an_idle_theta_and_a_concentrated_kernel_are_named():
         AlignedKernelClassifier(Circuit(1, placement="after")).fit(x[:, :3], y)
     with pytest.warns(UserWarning, match="concentrated"):
         AlignedKernelClassifier(Circuit(1), median=None, steps=0).fit(x[:, :8], y)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "name"),
+    [
+        (AALR((1, 0)), "interval"),
+        (SLR(components=-3), "components"),
+        (SLR(shrinkage=5), "shrinkage"),
+        (AlignedKernelClassifier(median=2), "median"),
+        (AlignedKernelClassifier(objective="best"), "objective"),
+    ],
+)
+def test_a_bad_parameter_is_refused_by_name(estimator, name):
+    with pytest.raises(ValueError, match=name):
+        estimator.fit(*load_wine(return_X_y=True))

@@ -5,7 +5,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 from scipy.special import softmax
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
@@ -16,16 +16,24 @@ from sklearn.svm import SVC
 
 from slrq import Circuit, SlrqError, kernel_matrix
 from slrq.head.calibration import Calibration
-from slrq_train.data.folds import held_out_folds, validation_split
-from slrq_train.fit.alignment import align, mean_alignment
-from slrq_train.fit.calibration import assumed_mix, calibrate, estimated_mix
-from slrq_train.fit.fold import Split
-from slrq_train.fit.head import fit_head
-from slrq_train.fit.health import kernel_health
-from slrq_train.fit.latent import fit_aalr, fit_slr, interval_for
-from slrq_train.fit.objectives import centred_alignment, svc_loss
-from slrq_train.fit.svm import fit_svm, fit_with_landmarks
+from slrq_train.data.rows import Dataset, Rows
+from slrq_train.data.splits import cross_validation, hold_out
+from slrq_train.head.aalr import fit_aalr, interval_for
+from slrq_train.head.alignment import Aligner, target_alignment
+from slrq_train.head.calibration import calibrate
+from slrq_train.head.chain import fit_head
+from slrq_train.head.control import score_held_out
+from slrq_train.head.familiarity import fit_familiarity
+from slrq_train.head.health import kernel_health
+from slrq_train.head.objectives import centred_alignment, svc_loss
+from slrq_train.head.prior import class_prior, estimate_prior, uniform_prior
+from slrq_train.head.slr import class_means, fit_slr, fit_slrs
+from slrq_train.head.svm import fit_svm, fit_with_landmarks
 from slrq_train.recipe import AlignmentSettings, MixSettings, load_recipe
+
+
+def folded(x, y, folds):
+    return Dataset.of(cross_validation(y, np.arange(len(y)), folds), Rows.one_a_photo(x, y))
 
 
 def blobs(classes, each, width, spread=1.0):
@@ -50,6 +58,35 @@ def test_a_channel_that_hardly_fired_in_training_does_not_rule_a_new_photo():
     x[:, 0] *= 1e-4
     slr, woken = fit_slr(x, y, load_recipe("quick").latent, 2), x + np.eye(20)[0]
     assert np.abs(slr(woken) - slr(x)).max() < 0.1 * slr(x).std()
+
+
+def test_each_folds_latent_space_is_turned_onto_the_final_one():
+    embeddings = folded(*blobs(6, 40, 12), folds=3)
+    latents = embeddings.transform(fit_slrs(embeddings, load_recipe("quick").latent))
+    final = class_means(latents.final.x, latents.final.y)
+    for fold in latents.folds:
+        assert (
+            np.corrcoef(class_means(fold.train.x, fold.train.y).ravel(), final.ravel())[0, 1] > 0.98
+        )
+
+
+def test_a_fold_keeps_no_view_of_its_held_out_photos_whatever_the_order_of_the_rows():
+    plain = Rows.one_a_photo(*blobs(3, 6, 4))
+    views = plain[np.random.default_rng(0).permutation(np.tile(np.arange(18), 3))]
+    dataset = Dataset.of(cross_validation(plain.y, np.arange(18), 3), plain, views)
+    for train, held_out in dataset.folds:
+        assert len(train) == 3 * (18 - len(held_out))
+        assert cdist(train.x, held_out.x).min() > 0
+
+
+def test_familiarity_is_a_mahalanobis_distance():
+    rng = np.random.default_rng(0)
+    x, new = rng.normal(size=(2, 200, 10)) @ rng.normal(size=(10, 10))
+    spread = x.std(axis=0) + 0.05 * x.std(axis=0).mean()
+    covariance = np.cov(x.T, bias=True) + 0.3 * np.diag(spread**2)
+    expected = cdist(new, [x.mean(axis=0)], "mahalanobis", VI=np.linalg.inv(covariance))
+    distances = fit_familiarity(x, np.arange(200)).distance(new)
+    np.testing.assert_allclose(distances * np.sqrt(10), expected[:, 0], rtol=1e-2)
 
 
 @pytest.mark.parametrize("classes", [2, 3, 6])
@@ -113,11 +150,9 @@ def test_alignment_learns_to_ignore_noise(optimiser, objective, batch):
     settings = AlignmentSettings(
         objective=objective, optimiser=optimiser, steps=30, learning_rate=rate, batch=batch
     )
-    theta = align(circuit, [(x, y)], settings).theta
-    assert (
-        mean_alignment(circuit, [(x, y)], theta)
-        > mean_alignment(circuit, [(x, y)], 0 * theta) + 0.1
-    )
+    rows = [Rows.one_a_photo(x, y)]
+    theta = Aligner(circuit, settings).descend(rows).theta
+    assert target_alignment(circuit, rows, theta) > target_alignment(circuit, rows, 0 * theta) + 0.1
 
 
 def test_the_interval_is_set_by_the_kernels_median():
@@ -147,9 +182,7 @@ def test_dimensions_adapt_to_the_data(recipe, classes, each, qubits):
     new = np.concatenate([np.flatnonzero(y == k)[:2] for k in range(classes)])
     fit_x, fit_y = np.delete(x, new, 0), np.delete(y, new)
     recipe = load_recipe(recipe).changed(alignment={"steps": 1}, angles={"interval": "tuned"})
-    folds = held_out_folds(fit_y, np.arange(len(fit_y)), 2)
-    splits = [Split(fit_x[~f], fit_y[~f], fit_x[f], fit_y[f]) for f in folds]
-    head = fit_head(fit_x, fit_y, splits, recipe, np.ones(classes) / classes)
+    head = fit_head(folded(fit_x, fit_y, 2), uniform_prior(classes), recipe)
     assert head.classifier.circuit.qubits == qubits
     assert np.mean(head.classifier.scores(x[new]).argmax(1) == y[new]) > 0.7
 
@@ -158,19 +191,24 @@ def test_dimensions_adapt_to_the_data(recipe, classes, each, qubits):
 def test_the_kernels_rows_are_capped(recipe):
     x, y = blobs(3, 100, 20, spread=4)
     capped = load_recipe(recipe).changed(svm={"max_rows": 30}, alignment={"steps": 0})
-    assert len(fit_head(x, y, [], capped, np.ones(3) / 3).classifier.quantum_svm.svm.support) <= 30
+    head = fit_head(Dataset(Rows.one_a_photo(x, y)), uniform_prior(3), capped)
+    assert len(head.classifier.quantum_svm.svm.support) <= 30
 
 
 @given(st.lists(st.integers(2, 14), min_size=2, max_size=6), st.integers(0, 99), st.booleans())
 def test_folds_never_split_a_group_or_hold_out_a_whole_class(counts, seed, paper):
     labels = np.repeat(np.arange(len(counts)), counts)
     groups = np.random.default_rng(seed).integers(0, 2 * len(labels), len(labels))
-    folds = validation_split(labels, groups, 3, 2) if paper else held_out_folds(labels, groups, 3)
-    assert np.max(sum(folds)) <= 1
-    assert folds if np.min(counts) >= 8 else sorted(counts)[-2] >= 5 or not folds
-    for held in folds:
-        assert not set(groups[held]) & set(groups[~held])
-        assert np.bincount(labels[~held], minlength=len(counts)).min() >= 2
+    plan = hold_out(labels, groups, 3, 2) if paper else cross_validation(labels, groups, 3)
+    assert len(set(plan.held_out)) == len(plan.held_out)
+    if min(counts) >= 8:
+        assert len(plan.held_out)
+    if sorted(counts)[-2] < 5:
+        assert not len(plan.held_out)
+    for train, held_out in [*plan.folds, (plan.final, plan.validation)]:
+        assert sorted([*train, *held_out]) == list(range(len(labels)))
+        assert not set(groups[held_out]) & set(groups[train])
+        assert np.bincount(labels[train], minlength=len(counts)).min() >= 2
 
 
 def field_scores(mix, photos, seed):
@@ -200,25 +238,25 @@ def test_calibration_on_balanced_photos_holds_in_a_field_of_the_stated_mix():
 def test_the_mix_is_estimated_from_unlabelled_scores_but_moves_only_so_far(mix, expected):
     even = Calibration(2.0, np.ones(4) / 4, np.empty(0), np.empty(0))
     np.testing.assert_allclose(
-        estimated_mix(field_scores(mix, 3000, 0)[0], even), expected, atol=0.03
+        estimate_prior(field_scores(mix, 3000, 0)[0], even), expected, atol=0.03
     )
 
 
 def test_the_mix_is_stated_or_makes_each_further_symptom_rarer():
     classes, counts = ["healthy", "a", "a+b"], np.full(3, 10)
     np.testing.assert_allclose(
-        assumed_mix(classes, counts, MixSettings(further_symptom=0.5)), [0.4, 0.4, 0.2]
+        class_prior(classes, counts, MixSettings(further_symptom=0.5)), [0.4, 0.4, 0.2]
     )
     stated = MixSettings(shares={"Healthy": 6, "a": 3, "b + a": 1})
-    np.testing.assert_allclose(assumed_mix(classes, counts, stated), [0.6, 0.3, 0.1])
+    np.testing.assert_allclose(class_prior(classes, counts, stated), [0.6, 0.3, 0.1])
     with pytest.raises(SlrqError, match="differ in a, a\\+b"):
-        assumed_mix(classes, counts, MixSettings(shares={"healthy": 1}))
+        class_prior(classes, counts, MixSettings(shares={"healthy": 1}))
 
 
 @pytest.mark.parametrize(("counts", "calibrated"), [([60, 2], False), ([50, 40, 4, 4, 3], True)])
 def test_calibration_needs_two_classes_that_can_be_held_out(counts, calibrated):
     labels = np.repeat(np.arange(len(counts)), counts)
-    assert bool(held_out_folds(labels, np.arange(len(labels)), 3)) == calibrated
+    assert bool(cross_validation(labels, np.arange(len(labels)), 3).folds) == calibrated
 
 
 def test_theta_is_kept_when_held_out_photos_agree_and_not_for_random_labels():
@@ -227,8 +265,7 @@ def test_theta_is_kept_when_held_out_photos_agree_and_not_for_random_labels():
     recipe = load_recipe("quick").changed(alignment={"learning_rate": 0.1})
 
     def kept(y):
-        splits = [Split(x[~f], y[~f], x[f], y[f]) for f in held_out_folds(y, np.arange(150), 3)]
-        return fit_head(x, y, splits, recipe, np.ones(6) / 6).classifier.theta.any()
+        return fit_head(folded(x, y, 3), uniform_prior(6), recipe).classifier.theta.any()
 
     assert kept(y)
     assert not kept(rng.permutation(y))
@@ -236,7 +273,6 @@ def test_theta_is_kept_when_held_out_photos_agree_and_not_for_random_labels():
 
 def test_on_many_overlapping_classes_the_head_keeps_up_with_the_rbf_control():
     x, y = blobs(12, 60, 8, spread=2.2)
-    splits = [Split(x[~f], y[~f], x[f], y[f]) for f in held_out_folds(y, np.arange(len(y)), 2)]
     recipe = load_recipe("quick").changed(alignment={"steps": 0})
-    held_out = fit_head(x, y, splits, recipe, np.ones(12) / 12).held_out
+    held_out = score_held_out(fit_head(folded(x, y, 2), uniform_prior(12), recipe).fit)
     assert held_out.quantum.accuracy > held_out.rbf_control.accuracy - 0.02

@@ -9,59 +9,114 @@ from hypothesis import strategies as st
 from safetensors.torch import save_file
 
 from slrq.backbone import Backbone
-from slrq_train.network import trunk
-from slrq_train.network.augment import augmented
-from slrq_train.network.embed import embed
-from slrq_train.network.folding import fold_norms
-from slrq_train.network.graph import onnx_graph
-from slrq_train.network.network import Network
+from slrq.labels.dataset import labelled_photos
+from slrq_train.backbone.augment import augment
+from slrq_train.backbone.embed import over_batches
+from slrq_train.backbone.finetune import TrainingSet, average_weights, fine_tune
+from slrq_train.backbone.fuse_batchnorm import fuse_batchnorm
+from slrq_train.backbone.graph import Exporter
+from slrq_train.backbone.network import Network
+from slrq_train.backbones import stretch_steps
+from slrq_train.data.labelled import load_labelled
 from slrq_train.recipe import AdaptSettings, BackboneSettings, load_recipe
+from slrq_train.run import FINAL, Run, Stage
 from slrq_train.synthetic import leaf
 
 
-@pytest.mark.parametrize("embedding", ["stages", "all"])
-@pytest.mark.parametrize("name", ["efficientnet_b3", "test_vit", "resnet10t"])
-def test_any_timm_backbone_trains_and_exports_at_any_size(name, embedding, tmp_path):
-    save_file(timm.create_model(name).state_dict(), weights := tmp_path / "w.safetensors")
-    settings = BackboneSettings(name, str(weights), 128, embedding)
-    network, rng = Network(settings, AdaptSettings(steps=1), symptoms=3), np.random.default_rng(0)
-    statistics = [buffer.clone() for buffer in network.buffers()]
-    views = augmented(255 * torch.rand(2, 3, 128, 128), rng, network.window)
-    network.train().symptom_scores(views).sum().backward()
-    assert 0 < sum(p.grad is not None for p in network.parameters()) < len([*network.parameters()])
-    assert all(map(torch.equal, statistics, network.buffers()))
+@pytest.fixture(scope="module")
+def labelled(leaves):
+    return load_labelled(labelled_photos([leaves / "train"]), 64, 2, np.random.default_rng(0))
 
-    pixels = rng.integers(0, 256, (1, 128, 128, 3), np.uint8)
-    exported = Backbone(name, 128, ["a", "b", "c"], onnx_graph(network))(pixels[0])
-    expected = embed(network.eval(), pixels, np.arange(1)).embedding[0]
-    np.testing.assert_allclose(exported.embedding, expected, rtol=1e-2, atol=1e-3)
-    assert len(exported.maps) == 3
-    assert 0 < sum(p.requires_grad for p in network.parameters()) < len(list(network.parameters()))
+
+def tuned(start, labelled, stage=FINAL):
+    sets = [TrainingSet.of(labelled, np.arange(len(labelled)))]
+    settings = AdaptSettings(steps=3, batch=2, frozen_stages=1)
+    return fine_tune(start, sets, labelled.class_symptoms, settings, 3, Run(), stage)
+
+
+@pytest.mark.parametrize(
+    ("name", "embedding"),
+    [("efficientnet_b3", "stages"), ("test_vit", "all"), ("resnet10t", "symptoms")],
+)
+def test_other_backbones_learn_past_their_frozen_stages_and_export(
+    name, embedding, labelled, tmp_path
+):
+    save_file(timm.create_model(name).state_dict(), tmp_path / "w.safetensors")
+    settings = BackboneSettings(name, str(tmp_path / "w.safetensors"), 64, embedding)
+    start = Network(settings, symptoms=3, adaptable=True)
+    exporter = Exporter(start)
+    network = tuned(start, labelled)
+
+    weights = zip(start.trunk.parameters(), network.trunk.parameters(), strict=True)
+    moved = [not torch.equal(old, new) for old, new in weights]
+    assert not any(moved[:3])
+    assert sum(moved) > len(moved) / 4
+    assert all(map(torch.equal, start.buffers(), network.buffers()))
+
+    exported = Backbone(name, 64, labelled.symptoms, exporter.graph(network))
+    expected = over_batches(network, network, labelled.photos, np.arange(1))
+    for ours, theirs in zip(exported(labelled.photos.pixels(64)[0]), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs[0], rtol=1e-2, atol=1e-3)
+
+
+def test_a_stages_key_seeds_it_and_its_label_does_not(labelled, tiny_recipe):
+    start = Network(load_recipe(tiny_recipe).backbone, symptoms=3, adaptable=True)
+    first, reworded, other = (
+        tuned(start, labelled, stage)
+        for stage in (Stage("a", "x"), Stage("a", "y"), Stage("b", "x"))
+    )
+    assert torch.equal(first.symptom_conv.weight, reworded.symptom_conv.weight)
+    assert not torch.equal(first.symptom_conv.weight, other.symptom_conv.weight)
+
+    mean = average_weights([first, other])
+    for each, a, b in zip(mean.parameters(), first.parameters(), other.parameters(), strict=True):
+        torch.testing.assert_close(each, (a + b) / 2)
+
+
+@pytest.mark.parametrize(("photos", "steps"), [(10, 100), (50, 100), (200, 200), (50_000, 1000)])
+def test_steps_grow_as_the_root_of_the_photos_up_to_tenfold(photos, steps):
+    assert stretch_steps(100, photos) == steps
 
 
 @pytest.mark.parametrize("name", ["efficientnet_b0", "efficientnetv2_rw_t", "mixnet_s"])
-def test_folding_the_norms_changes_no_output(name):
+def test_fusing_the_norms_changes_no_output(name):
     torch.manual_seed(0)
     net, x = timm.create_model(name, bn_momentum=1.0), torch.randn(4, 3, 64, 64)
     net(x)  # gives every norm statistics of its own
-    fold_norms(folded := copy.deepcopy(net.eval()))
+    folded = copy.deepcopy(net.eval())
+    fuse_batchnorm(folded)
     assert folded.state_dict().keys() != net.state_dict().keys()
     torch.testing.assert_close(folded(x), net(x), rtol=1e-2, atol=1e-2)
 
 
-def test_evidence_lies_where_the_pretrained_network_puts_it(monkeypatch):
-    def maps(network):
-        torch.manual_seed(0)
-        torch.nn.init.normal_(network.head.weight)
-        pixels = torch.tensor(np.array(leaf("rust", np.random.default_rng(0), 256)))
-        return network(pixels.permute(2, 0, 1)[None].float())[2].detach()[..., 2:-2, 2:-2].ravel()
+def test_evidence_lies_where_the_pretrained_network_puts_it():
+    pixels = torch.tensor(np.array(leaf("rust", np.random.default_rng(0), 256)))
+    pixels = pixels.permute(2, 0, 1)[None].float()
+    settings = load_recipe("standard").backbone
+    network = Network(settings, symptoms=3, adaptable=True)
+    torch.manual_seed(0)
+    torch.nn.init.normal_(network.symptom_conv.weight)
+    _, untouched = Network(settings, symptoms=3).feature_maps(pixels)
+    ours, theirs = (
+        maps.detach()[..., 2:-2, 2:-2].ravel()
+        for maps in (network(pixels)[2], network.symptom_conv(untouched))
+    )
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.9
 
-    recipe = load_recipe("standard")
-    ours = maps(Network(recipe.backbone, recipe.adapt, 3))
-    monkeypatch.setattr(trunk, "fold_norms", lambda net: None)
-    plain = Network(recipe.backbone, recipe.adapt, 3)
-    plain.trunk.moved = False
-    assert np.corrcoef(ours, maps(plain))[0, 1] > 0.9
+
+def test_a_frozen_networks_evidence_is_on_the_side_of_the_lesions(model):
+    found = []
+    for seed in range(20):
+        picture, spotted = (
+            np.array(leaf(name, np.random.default_rng(seed), 128)) for name in ("healthy", "mildew")
+        )
+        on_left = seed % 2 == 0
+        half = np.s_[:, :64] if on_left else np.s_[:, 64:]
+        picture[half] = spotted[half]
+        mildew = model.embed(picture).maps[model.backbone.symptoms.index("mildew")]
+        left, right = np.hsplit(mildew, 2)
+        found.append((left.mean() > right.mean()) == on_left)
+    assert np.mean(found) >= 0.8
 
 
 @given(st.integers(0, 2**32), st.integers(8, 40))
@@ -69,7 +124,7 @@ def test_a_view_is_a_picture_that_depends_on_its_seed_alone(seed, side):
     photos = torch.linspace(0, 255, 2 * 3 * 40 * 40).view(2, 3, 40, 40)
     before = photos.clone()
     first, again, other = (
-        augmented(photos, np.random.default_rng(seed + k), side) for k in (0, 0, 1)
+        augment(photos, np.random.default_rng(seed + k), side) for k in (0, 0, 1)
     )
     assert first.shape == (2, 3, side, side)
     assert 0 <= first.min() < first.max() <= 255

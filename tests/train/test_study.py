@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from support import cli, rows_of
 
-from slrq_train.study import embeddings
 from slrq_train.study.data import Findings, Table
 
 AWKWARD = """<img src=x onerror="alert(1)">$x^$ 'q'"""
@@ -44,10 +43,17 @@ def test_the_study_writes_its_report_and_reuses_its_embeddings(
     )
     browser.assert_quiet()
 
-    monkeypatch.setattr(embeddings, "embed", None)
-    monkeypatch.setattr("slrq_train.study.run.run_draw", lambda *_: 1 / 0)
-    with pytest.raises(ZeroDivisionError):  # reached the draws without embedding anything
-        cli(*call, "--compare-backbone", "test_efficientnet")
+    assert 0 <= min(map(float, controls.values())) <= max(map(float, controls.values())) <= 1
+    qka = {(r["row"], r["column"]): r["mean"] for r in rows_of("s/tables/qka.csv")}
+    assert qka["[0, 1]", "Test accuracy"] == controls["Ansatz first, aligned", "Test accuracy"]
+    widths = {(r["row"], r["column"]): r["mean"] for r in rows_of("s/tables/bandwidth.csv")}
+    assert widths["1.0", "Test accuracy"] == controls["No alignment", "Test accuracy"]
+
+    first = rows_of("s/tables/controls.csv")
+    again = cli(*call, "--shots", 4, "--compare-backbone", "test_efficientnet")
+    assert "Embedding" in said.stderr
+    assert "Embedding" not in again.stderr
+    assert rows_of("s/tables/controls.csv") == first
 
 
 def test_a_folder_of_other_files_is_not_written_into(field):

@@ -1,55 +1,62 @@
-import logging
+import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 import numpy as np
+import pytest
 from PIL import Image
 
-from slrq_train import pipeline
-from slrq_train.fit.head import fit_head
-from slrq_train.network import adapt, represent, teach
+from slrq.labels.dataset import labelled_photos
+from slrq_infer.evaluation import evaluate
+from slrq_train.data.splits import split
+from slrq_train.head.prior import uniform_prior
 from slrq_train.pipeline import train
+from slrq_train.preflight import preflight
 from slrq_train.recipe import load_recipe
-from slrq_train.synthetic import leaf
+from slrq_train.teachers import ask_teachers
 
 
-def test_teachers_see_only_their_fold_and_teach_without_junk(leaves, tmp_path, monkeypatch, caplog):
-    """One run, since each is slow: on the real backbone, cut as `standard` cuts it."""
-    caplog.set_level(logging.INFO, "slrq")
-    data, loose, rng = leaves / "train", tmp_path / "loose", np.random.default_rng(5)
-    loose.mkdir()
-    for k in range(70):
-        leaf("rust" if k < 50 else "scab", rng, 128).save(loose / f"{k}.jpg")
-    for k in range(10):
-        Image.fromarray(rng.integers(0, 256, (64, 64, 3), np.uint8)).save(loose / f"junk{k}.png")
-    recipe = load_recipe("thorough").changed(
-        backbone={"size": 64}, adapt={"batch": 16}, held_out={"folds": 2}, svm={"views": 2}
+def with_teacher(recipe, backbone, steps):
+    teacher = {"backbone": msgspec.to_builtins(backbone), "adapt": {"steps": steps}}
+    return recipe.changed(held_out={"folds": 2}, teaching={"teachers": [teacher]})
+
+
+def test_a_folds_teachers_never_see_its_held_out_labels(leaves, tiny_recipe):
+    recipe = load_recipe(tiny_recipe)
+    recipe = with_teacher(recipe, recipe.backbone, steps=5)
+    job = preflight(labelled_photos([leaves / "train"]), recipe, unlabelled=leaves / "unlabelled")
+    plan = split(job.labelled, recipe.held_out, shots=None)
+    spoilt = job.labelled.labels.copy()
+    spoilt[plan.folds[0].held_out] = np.roll(spoilt[plan.folds[0].held_out], 7)
+
+    first, second = (
+        ask_teachers(labelled, job.unlabelled, plan, uniform_prior(5), recipe, job.run).folds
+        for labelled in (job.labelled, replace(job.labelled, labels=spoilt))
     )
-    teacher = {"backbone": msgspec.to_builtins(recipe.backbone), "adapt": {"steps": 50}}
-    recipe = recipe.changed(teaching={"teachers": [teacher], "steps": 30, "fold_steps": 60})
-    recipe, shown = recipe.changed(mix={"estimate": True}), {}
+    assert np.array_equal(first[0].targets, second[0].targets)
+    assert not np.array_equal(first[1].targets, second[1].targets)
 
-    def watched(network, lessons, settings, steps, run, name):
-        shown[name] = [set(lesson.rows) for lesson in lessons]
-        adapt.adapt(network, lessons, settings, steps, run, name)
 
-    for module in (represent, teach):
-        monkeypatch.setattr(module, "adapt", watched)
-    fitted = []
-    monkeypatch.setattr(pipeline, "fit_head", lambda *a: fitted.append(a[1]) or fit_head(*a))
-    model = train([data], tmp_path / "m.slrq", recipe=recipe, unlabelled=loose)
+def test_a_strong_teacher_helps_a_weak_student(leaves, tiny_recipe, tmp_path):
+    alone = load_recipe(tiny_recipe).changed(adapt={"steps": 300, "fold_steps": 300})
+    teacher = load_recipe("standard").changed(backbone={"size": 64}).backbone
+    taught = with_teacher(alone, teacher, steps=20).changed(teaching={"steps": 300})
 
-    assert 60 <= model.training.unlabelled_photos == len(shown["final"][1]) <= 70
+    def accuracy(recipe, **more):
+        out = tmp_path / "m.slrq"
+        model = train([leaves / "train"], out, recipe=recipe, shots=3, overwrite=True, **more)
+        return evaluate(model, [leaves / "unlabelled"])["accuracy"]
+
+    assert accuracy(taught, unlabelled=leaves / "unlabelled") > accuracy(alone) + 0.1
+
+
+def test_the_prior_is_estimated_from_unlabelled_photos_less_the_junk(field, leaves):
+    shutil.copytree(leaves / "unlabelled/rust", "loose")
+    rng = np.random.default_rng(0)
+    for k in range(10):
+        Image.fromarray(rng.integers(0, 256, (64, 64, 3), np.uint8)).save(f"loose/junk{k}.png")
+    recipe = load_recipe("quick").changed(backbone={"size": 64}, mix={"estimate": True})
+    model = train([field], "m.slrq", recipe=recipe, unlabelled=Path("loose"))
+    assert model.training.unlabelled_photos == pytest.approx(13, abs=1)
     assert model.classes[model.calibration.class_prior.argmax()] == "rust"
-    extra = fitted[0][2 * len(shown["final"][0]) :]  # past two views of each labelled photo
-    assert model.classes[np.bincount(extra).argmax()] == "rust"
-    assert "unlike the labelled ones" in caplog.text
-    first, second = (shown[f"fold {k} of 2"][0] for k in (1, 2))
-    assert not first & second
-    assert first | second == shown["final"][0]
-    assert shown["fold 1 of 2, teacher 1"] == [first]
-
-    picture = np.array(leaf("healthy", rng, 128))
-    picture[:, 64:] = np.asarray(leaf("rust", np.random.default_rng(1), 128))[:, 64:]
-    evidence = model.diagnose(picture, evidence=True)[0].evidence
-    assert evidence.shape == (4, 4)
-    assert evidence[:, 2:].max() > evidence[:, :2].max()

@@ -10,9 +10,12 @@ from PIL import Image
 from support import SLRQ, cli, shell
 
 import slrq
-from slrq.photos.decode import decode
+from slrq.labels.dataset import labelled_photos
+from slrq_infer.evaluation import evaluate
 from slrq_train import pipeline
-from slrq_train.network.embed import embed
+from slrq_train.backbone.pooling import POOLINGS
+from slrq_train.data.splits import split
+from slrq_train.preflight import preflight
 from slrq_train.recipe import BUILT_IN, load_recipe
 
 
@@ -43,24 +46,58 @@ def test_two_photos_of_two_classes_give_a_model_that_says_it_is_uncalibrated(fie
     assert all(found.review for found in model.diagnose(field.glob("*/*")))
 
 
-def test_on_real_photos_the_exported_model_gives_the_fitted_pipelines_labels(
-    real, tmp_path, monkeypatch
-):
-    networks, to_graph = [], pipeline.onnx_graph
-    monkeypatch.setattr(pipeline, "onnx_graph", lambda net: networks.append(net) or to_graph(net))
-    pipeline.train([real / "beans/train"], tmp_path / "m.slrq", recipe="quick", shots=10)
-    model, paths = slrq.load(tmp_path / "m.slrq"), sorted((real / "beans/test").glob("*/*"))
-    pixels = np.array([decode(path, 256) for path in paths])
-    embeddings = embed(networks[0], pixels, np.arange(len(paths))).embedding
-    fitted = model.calibration(model.classifier.scores(embeddings)).argmax(axis=1)
-    labels = [found.label for found in model.diagnose(paths)]
-    assert labels == [model.classes[k] for k in fitted]
-    assert (
-        np.mean([label == path.parent.name for label, path in zip(labels, paths, strict=True)])
-        > 0.7
-    )
+def test_quick_learns_real_beans_from_ten_photos_a_class(real, tmp_path):
+    model = pipeline.train([real / "beans/train"], tmp_path / "m.slrq", recipe="quick", shots=10)
+    assert evaluate(model, [real / "beans/test"])["accuracy"] > 0.7
     facts = json.loads(cli("inspect", tmp_path / "m.slrq", "--json").stdout)
     assert facts["training"]["held_out"]["photos"] == 30
+
+
+def test_standard_learns_real_coffee_even_at_a_tenth_of_its_cost(real, tmp_path):
+    recipe = load_recipe("standard").changed(
+        backbone={"size": 128}, adapt={"steps": 100, "fold_steps": 50}, held_out={"folds": 2}
+    )
+    model = pipeline.train([real / "coffee/train"], tmp_path / "m.slrq", recipe=recipe, shots=10)
+    assert evaluate(model, [real / "coffee/test"])["accuracy"] > 0.7
+
+
+def test_an_adapted_network_never_sees_the_validation_photos(leaves, tiny_recipe):
+    recipe = load_recipe(tiny_recipe).changed(adapt={"steps": 5}, held_out={"validation_photos": 3})
+    job = preflight(labelled_photos([leaves / "train"]), recipe)
+    plan = split(job.labelled, recipe.held_out, shots=None)
+    first = pipeline.fit(job)
+    assert first.training.held_out.photos == 15
+
+    job = preflight(labelled_photos([leaves / "train"]), recipe)
+    job.labelled.photos.pixels(64)[plan.validation] = 0
+    assert pipeline.fit(job).backbone.graph == first.backbone.graph
+
+
+def test_a_network_that_cannot_be_exported_is_refused_before_any_step(
+    field, tiny_recipe, monkeypatch
+):
+    def branching_on_values(found):
+        return found.last_map.mean((2, 3)) * (2 if found.last_map.numpy(force=True).any() else 1)
+
+    monkeypatch.setitem(POOLINGS, "all", branching_on_values)
+    with pytest.raises(slrq.SlrqError, match="cannot be exported"):
+        pipeline.train([field], "m.slrq", recipe=tiny_recipe, checkpoints=Path("kept"))
+    assert not Path("kept").exists()
+
+
+def test_an_export_that_answers_differently_is_not_written(field, tiny_recipe, monkeypatch):
+    monkeypatch.setattr(torch.onnx.ONNXProgram, "apply_weights", lambda *_: None)
+    recipe = load_recipe(tiny_recipe).changed(adapt={"steps": 10, "fold_steps": 1})
+    with pytest.raises(slrq.SlrqError, match="does not answer as the fitted one"):
+        pipeline.train([field], "m.slrq", recipe=recipe)
+    assert not Path("m.slrq").exists()
+
+
+def test_training_on_the_exact_kernel_needs_no_qiskit_and_nothing_of_the_studys(field, tiny_recipe):
+    absent = dict.fromkeys(["qiskit", "qiskit_machine_learning", "xgboost", "matplotlib"])
+    program = f"import sys; sys.modules.update({absent}); from slrq.cli import main; main()"
+    shell(sys.executable, "-c", program, "train", field, "--recipe", tiny_recipe, "--out", "m.slrq")
+    assert len(slrq.load("m.slrq").classes) == 5
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,8 @@ class Checkpoint:
         self.stopping = False
 
     def load(self, name: str) -> Any:
-        if not self._folder or not (path := self._folder / f"{name}.pt").exists():
+        path = self._folder and self._folder / f"{name}.pt"
+        if not (path and path.exists()):
             return None
         try:
             return torch.load(path, "cpu", weights_only=True)
@@ -44,12 +45,6 @@ class Checkpoint:
             with atomic_write(self._folder / f"{name}.pt") as partial, partial.open("wb") as file:
                 torch.save(state, file)
             self._saved = time.monotonic()
-
-    def once(self, name: str, compute: Callable[[], Any]) -> Any:
-        """The saved result of this name, or else a computed one, which is saved."""
-        if (state := self.load(name)) is None:
-            self.save(name, state := compute())
-        return state
 
     def offer(self, name: str, state: Callable[[], Any]) -> None:
         """Call between the steps of a long loop: saves now and then, and stops if asked to."""
@@ -72,7 +67,8 @@ class Checkpoint:
     @contextmanager
     def catching_signals(self) -> Iterator[None]:
         def stop(*_: object) -> None:
-            first, self.stopping = not self.stopping, True
+            first = not self.stopping
+            self.stopping = True
             if first and not self._in_loop:
                 raise Stopped
 

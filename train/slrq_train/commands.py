@@ -40,11 +40,11 @@ def train(
 
     check_writable(out, overwrite)  # these two answer before torch has loaded
     settings = load_recipe(recipe)
-    from slrq_train import pipeline
+    from slrq_train import pipeline, preflight
     from slrq_train.checkpoint import Stopped
 
     if check:
-        pipeline.check(data, tables, settings)
+        preflight.check(data, tables, settings)
         return
     try:
         model = pipeline.train(

@@ -9,7 +9,8 @@ import torch
 from slrq.cores import available_cores
 from slrq.errors import SlrqError
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
 
 
 def choose_device(name: str) -> str:
@@ -41,6 +42,10 @@ def configure(device: str) -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 2**30)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+
+
+def mixed_precision(device: str) -> torch.autocast:
+    return torch.autocast(device, torch.bfloat16, enabled=has_bf16(device))
 
 
 def has_bf16(device: str) -> bool:

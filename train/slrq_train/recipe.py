@@ -44,13 +44,17 @@ class AdaptSettings(Section, frozen=True):
     learning_rate: Positive = 5e-4
     frozen_stages: Whole = 3
 
+    @property
+    def frozen(self) -> bool:
+        return not self.steps
+
 
 class TeacherSettings(Section, frozen=True):
     backbone: BackboneSettings
     adapt: AdaptSettings
 
     def __post_init__(self) -> None:
-        if not self.adapt.steps:
+        if self.adapt.frozen:
             raise ValueError("a teacher needs adapt.steps above 0")
 
 
@@ -157,7 +161,7 @@ class Recipe(Section, frozen=True):
     backend: BackendSettings = BackendSettings()
 
     def __post_init__(self) -> None:
-        if self.backbone.embedding in ("symptoms", "all") and not self.adapt.steps:
+        if self.backbone.embedding in ("symptoms", "all") and self.adapt.frozen:
             raise ValueError(
                 f'backbone.embedding = "{self.backbone.embedding}" needs adapt.steps above 0'
             )

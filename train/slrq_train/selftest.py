@@ -8,9 +8,8 @@ import torch
 
 from slrq.quantum.circuit import Circuit
 from slrq.quantum.kernel import kernel_matrix
+from slrq_train.backbone.weights import is_cached, weights_file
 from slrq_train.device import cuda_problem, has_bf16
-from slrq_train.network.weights import is_cached, weights_file
-from slrq_train.quantum.circuits import qiskit_circuit
 from slrq_train.recipe import BUILT_IN, BackboneSettings, load_recipe
 from slrq_train.study.embeddings import COMPARED_BACKBONES
 
@@ -21,8 +20,12 @@ def gap_to_aer(device: str) -> float:
     """The largest difference between torch's kernel and Aer's, both on `device`."""
     from qiskit_aer import AerSimulator
 
-    rng, circuit = np.random.default_rng(0), Circuit(11)
-    x, theta = rng.uniform(0, 0.1, (8, 11)), rng.normal(size=circuit.parameters)
+    from slrq_train.quantum.circuits import qiskit_circuit
+
+    rng = np.random.default_rng(0)
+    circuit = Circuit(11)
+    x = rng.uniform(0, 0.1, (8, 11))
+    theta = rng.normal(size=circuit.parameters)
     prepared = qiskit_circuit(circuit, theta)
     prepared.save_statevector()
     simulator = AerSimulator(

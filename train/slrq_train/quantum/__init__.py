@@ -1,1 +1,1 @@
-"""The kernel on a GPU and through Qiskit."""
+"""The kernel through Qiskit."""

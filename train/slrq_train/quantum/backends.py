@@ -14,18 +14,12 @@ from slrq.errors import SlrqError
 from slrq.messages import count, log
 from slrq.quantum import statevector
 from slrq.quantum.circuit import MAX_STATE_QUBITS, Circuit
+from slrq_train.head.backend import check_qubits
 from slrq_train.quantum.circuits import qiskit_circuit
 
 Values = dict[str, np.ndarray]  # by parameter vector: (runs, length)
 
 _AMPLITUDES_A_JOB = 2**24
-
-
-def circuits_needed(circuit: Circuit, rows: int, columns: int | None = None) -> int:
-    """For a sampler, and a Gram matrix unless `columns` is given."""
-    if circuit.kernel == "projected":
-        return 3 * (rows + (columns or 0))
-    return rows * (rows - 1) // 2 if columns is None else rows * columns
 
 
 def nearest_psd(gram: np.ndarray) -> np.ndarray:
@@ -39,6 +33,8 @@ def nearest_psd(gram: np.ndarray) -> np.ndarray:
 class AerStatevectorKernel:
     """One statevector a sample, in single precision, on Aer's `CPU` or `GPU` device."""
 
+    max_qubits = MAX_STATE_QUBITS
+
     def __init__(self, device: str = "CPU") -> None:
         from qiskit_aer import AerSimulator
 
@@ -47,18 +43,20 @@ class AerStatevectorKernel:
     def __call__(
         self, circuit: Circuit, x: np.ndarray, y: np.ndarray | None = None, theta: Any = None
     ) -> np.ndarray:
-        check_room(self, circuit)
+        check_qubits(self, circuit)
         prepared = qiskit_circuit(circuit, _theta(circuit, theta))
         prepared.save_statevector()
         a = self._states(prepared, x)
         b = a if y is None else self._states(prepared, y)
         if circuit.kernel == "fidelity":
             return statevector.fidelity(a, b)
-        vectors = (statevector.bloch_vectors(states, circuit.qubits) for states in (a, b))
-        return statevector.projected(next(vectors), next(vectors), circuit.gamma)
+        bloch_a = statevector.bloch_vectors(a, circuit.qubits)
+        bloch_b = statevector.bloch_vectors(b, circuit.qubits)
+        return statevector.projected(bloch_a, bloch_b, circuit.gamma)
 
     def _states(self, prepared: QuantumCircuit, z: np.ndarray) -> statevector.States:
-        states, step = [], _AMPLITUDES_A_JOB >> prepared.num_qubits
+        states = []
+        step = _AMPLITUDES_A_JOB >> prepared.num_qubits
         for start in range(0, len(z), step):
             part = np.asarray(z[start : start + step], float)
             binds = dict(zip(prepared.parameters, part.T.tolist(), strict=True))
@@ -70,8 +68,25 @@ class AerStatevectorKernel:
 class SamplerKernel:
     """Kernel values estimated from `shots` measurements on a Sampler V2.
 
-    A circuit is transpiled for `backend` once, with θ and the angles left as parameters, and
-    `batch` bindings of it go in each job. No more than `max_circuits` are ever sent.
+    An instance is called like `slrq.kernel_matrix`.
+
+    Parameters
+    ----------
+    sampler : Sampler V2
+        Runs the circuits.
+    backend : Qiskit backend, optional
+        A circuit is transpiled for it once, with θ and the angles left as parameters.
+    shots : int, default=1024
+        Measurements for each kernel value.
+    batch : int, default=2000
+        Bindings of the circuit in each job.
+    max_circuits : int, default=1_000_000
+        No more than this many are ever sent.
+
+    Attributes
+    ----------
+    sent : int
+        How many circuits have been sent.
     """
 
     def __init__(
@@ -82,29 +97,49 @@ class SamplerKernel:
         batch: int = 2000,
         max_circuits: int = 1_000_000,
     ) -> None:
-        self.sampler, self.backend, self.shots = sampler, backend, shots
-        self.batch, self.max_circuits = batch, max_circuits
-        self.sent = self._announced = 0
+        self.sampler = sampler
+        self.backend = backend
+        self.shots = shots
+        self.batch = batch
+        self.max_circuits = max_circuits
+        self.sent = 0
+        self._announced = 0
         self._transpiled: dict[Circuit, list[QuantumCircuit]] = {}
 
-    def announce(self, circuits: int) -> None:
-        """State the size of the work to come, or refuse it."""
+    @property
+    def max_qubits(self) -> int:
+        """A device has its own number. With no device, states are being simulated."""
+        return int(self.backend.num_qubits) if self.backend else MAX_STATE_QUBITS
+
+    def circuits_needed(self, circuit: Circuit, rows: int, columns: int | None) -> int:
+        """For a Gram matrix, unless `columns` is given."""
+        if circuit.kernel == "projected":
+            return 3 * (rows + (columns or 0))
+        return rows * (rows - 1) // 2 if columns is None else rows * columns
+
+    def check_budget(self, circuits: int) -> None:
+        """Refuse work that would pass `max_circuits`."""
         if self.sent + circuits > self.max_circuits:
             raise SlrqError(
                 f"this needs {count(circuits, 'circuit')}, and max_circuits allows "
                 f"{self.max_circuits - self.sent:,}; none of them was sent"
             )
+
+    def announce(self, circuits: int) -> None:
+        """State the size of the work to come, or refuse it."""
+        self.check_budget(circuits)
         log.warning("Sending %s of %s each", count(circuits, "circuit"), count(self.shots, "shot"))
         self._announced = self.sent + circuits
 
     def __call__(
         self, circuit: Circuit, x: np.ndarray, y: np.ndarray | None = None, theta: Any = None
     ) -> np.ndarray:
-        x, theta = np.asarray(x, float), _theta(circuit, theta)
+        x = np.asarray(x, float)
+        theta = _theta(circuit, theta)
         other = x if y is None else np.asarray(y, float)
         if circuit not in self._transpiled:
             self._transpiled[circuit] = self._transpile(circuit)
-        needed = circuits_needed(circuit, len(x), None if y is None else len(other))
+        needed = self.circuits_needed(circuit, len(x), None if y is None else len(other))
         if self.sent + needed > self._announced:
             self.announce(needed)
         if circuit.kernel == "projected":
@@ -115,7 +150,8 @@ class SamplerKernel:
         matrix = np.zeros((len(x), len(other)))
         rows, columns = np.triu_indices(len(x), 1) if y is None else np.nonzero(matrix == 0)
         for start in range(0, len(rows), self.batch):
-            i, j = rows[start : start + self.batch], columns[start : start + self.batch]
+            i = rows[start : start + self.batch]
+            j = columns[start : start + self.batch]
             bits = self._run(self._transpiled[circuit][0], {"x": x[i], "y": other[j]}, theta)
             matrix[i, j] = (bits.bitcount() == 0).mean(axis=-1)
         return nearest_psd(matrix + matrix.T + np.eye(len(x))) if y is None else matrix
@@ -139,8 +175,9 @@ class SamplerKernel:
 
     def _transpile(self, circuit: Circuit) -> list[QuantumCircuit]:
         """One circuit that prepares a state and undoes another's, or one for each of X, Y and Z."""
-        check_room(self, circuit)
-        prepared, wires = qiskit_circuit(circuit), range(circuit.qubits)
+        check_qubits(self, circuit)
+        prepared = qiskit_circuit(circuit)
+        wires = range(circuit.qubits)
         if circuit.kernel == "fidelity":
             x = [p for p in prepared.parameters if p.vector.name == "x"]
             second = prepared.assign_parameters(
@@ -157,17 +194,6 @@ class SamplerKernel:
         if not self.backend:
             return measured
         return list(generate_preset_pass_manager(2, self.backend, seed_transpiler=0).run(measured))
-
-
-def check_room(kernel: object, circuit: Circuit) -> None:
-    """A device has its own number of qubits. With no device, states are being simulated."""
-    if isinstance(kernel, AerStatevectorKernel | SamplerKernel):
-        backend = getattr(kernel, "backend", None)
-        if circuit.qubits > (most := backend.num_qubits if backend else MAX_STATE_QUBITS):
-            raise SlrqError(
-                f"this back end takes {most} qubits, and the circuit has {circuit.qubits}; "
-                "lower latent.max_qubits in the recipe"
-            )
 
 
 def _theta(circuit: Circuit, theta: Any) -> np.ndarray:

@@ -1,40 +1,89 @@
 """The back end that a recipe names, and a trained model's scores on one."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from slrq import metrics
 from slrq.cores import map_in_order
 from slrq.errors import SlrqError
-from slrq.head.classifier import Classifier
 from slrq.labels.dataset import labelled_photos
 from slrq.metrics import Scores
 from slrq.model import Model
-from slrq.photos.decode import BadPhoto, decode
+from slrq.photos.decode import BadPhoto
 from slrq.photos.walk import PathName
-from slrq.quantum.circuit import Circuit
-from slrq.quantum.kernel import kernel_matrix
-from slrq_train.quantum.backends import AerStatevectorKernel, SamplerKernel, circuits_needed
-from slrq_train.quantum.exact import KernelFunction, exact_kernel
+from slrq.quantum.kernel import KernelFunction
+from slrq_train.head.backend import exact_kernel
 from slrq_train.recipe import BackendSettings
-
-Result = TypeVar("Result")
 
 
 def backend_kernel(settings: BackendSettings, seed: int = 0, device: str = "cpu") -> KernelFunction:
+    """The kernel of a back end. Only the exact one works without Qiskit.
+
+    Parameters
+    ----------
+    settings : BackendSettings
+        As under `[backend]` in a recipe.
+    seed : int, default=0
+        For a simulator's shots.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where a simulator runs, if it can.
+
+    Returns
+    -------
+    callable
+        Called like `slrq.kernel_matrix`.
+    """
     if settings.name == "exact":
         return exact_kernel(device)
-    sampled = partial(SamplerKernel, shots=settings.shots, max_circuits=settings.max_circuits)
     if settings.name == "ibm":
         from qiskit_ibm_runtime import SamplerV2
 
-        return sampled(SamplerV2(backend := _ibm_device(settings.device)), backend)
+        backend = _ibm_device(settings.device)
+        return _sampler_kernel(SamplerV2(backend), backend, settings)
+    return _aer_kernel(settings, seed, device)
 
+
+def score_on(
+    kernel: KernelFunction, model: Model, data: Sequence[PathName], tables: Sequence[PathName] = ()
+) -> Scores:
+    """Score a model on labelled photos, with its kernel rows taken from another back end.
+
+    Parameters
+    ----------
+    kernel : callable
+        Called like `slrq.kernel_matrix`; `backend_kernel` gives one.
+    model : Model
+    data : sequence of path-like
+        Folders of photos, with a folder for each class unless `tables` gives the labels.
+    tables : sequence of path-like, optional
+
+    Returns
+    -------
+    Scores
+        The `accuracy` and the `macro_f1`.
+    """
+
+    def embed(photo: str) -> np.ndarray:
+        try:
+            return model.embed(photo).embedding
+        except BadPhoto as bad:
+            raise SlrqError(f"{photo}: {bad}") from bad
+
+    records = labelled_photos(data, tables, known=model.classes)
+    embeddings = np.array(list(map_in_order(embed, [record.photo for record in records])))
+    predicted = model.calibration(model.classifier.scores(embeddings, kernel)).argmax(axis=1)
+    classes = list(dict.fromkeys([*model.classes, *(record.label for record in records)]))
+    truth = np.array([classes.index(record.label) for record in records])
+    return metrics.scores(truth, predicted)
+
+
+def _aer_kernel(settings: BackendSettings, seed: int, device: str) -> KernelFunction:
     from qiskit_aer import AerSimulator
-    from qiskit_aer.primitives import SamplerV2 as AerSampler
+    from qiskit_aer.primitives import SamplerV2
+
+    from slrq_train.quantum.backends import AerStatevectorKernel
 
     on_gpu = device == "cuda" and "GPU" in AerSimulator().available_devices()
     where = "GPU" if on_gpu else "CPU"
@@ -44,47 +93,14 @@ def backend_kernel(settings: BackendSettings, seed: int = 0, device: str = "cpu"
     backend = _ibm_device(settings.device) if settings.device else None
     if backend or settings.two_qubit_error:
         options["noise_model"] = _noise(backend, settings.two_qubit_error)
-    return sampled(AerSampler(seed=seed, options={"backend_options": options}), backend)
+    sampler = SamplerV2(seed=seed, options={"backend_options": options})
+    return _sampler_kernel(sampler, backend, settings)
 
 
-def on_backend(work: Callable[[KernelFunction], Result], kernel: KernelFunction) -> Result:
-    """For a sampler, the work is first rehearsed in simulation to count its circuits."""
-    if isinstance(kernel, SamplerKernel):
-        counts = []
+def _sampler_kernel(sampler: Any, backend: Any, settings: BackendSettings) -> KernelFunction:
+    from slrq_train.quantum.backends import SamplerKernel
 
-        def counting(
-            circuit: Circuit, x: np.ndarray, y: Any = None, theta: Any = None
-        ) -> np.ndarray:
-            counts.append(circuits_needed(circuit, len(x), None if y is None else len(y)))
-            return kernel_matrix(circuit, x, y, theta)
-
-        work(counting)
-        kernel.announce(sum(counts))
-    return work(kernel)
-
-
-def score_on(
-    kernel: KernelFunction, model: Model, data: Sequence[PathName], tables: Sequence[PathName] = ()
-) -> Scores:
-    """The model's accuracy on labelled photos when `kernel` supplies the kernel rows."""
-    rows = labelled_photos(data, tables, known=model.classes)
-
-    def embedding(photo: str) -> np.ndarray:
-        try:
-            return model.backbone(decode(photo, model.backbone.size)).embedding
-        except BadPhoto as bad:
-            raise SlrqError(f"{photo}: {bad}") from bad
-
-    embeddings = np.array(list(map_in_order(embedding, [row.photo for row in rows])))
-    predicted = model.calibration(scores_on(kernel, model.classifier, embeddings)).argmax(axis=1)
-    classes = list(dict.fromkeys([*model.classes, *(row.label for row in rows)]))
-    return metrics.scores(np.array([classes.index(row.label) for row in rows]), predicted)
-
-
-def scores_on(kernel: KernelFunction, classifier: Classifier, embeddings: np.ndarray) -> np.ndarray:
-    svm = classifier.quantum_svm.svm
-    rows = kernel(classifier.circuit, classifier.angles(embeddings), svm.support, classifier.theta)
-    return svm.scores(rows)
+    return SamplerKernel(sampler, backend, settings.shots, max_circuits=settings.max_circuits)
 
 
 def _ibm_device(name: str) -> Any:
@@ -93,9 +109,8 @@ def _ibm_device(name: str) -> Any:
 
     if name.startswith("fake_"):
         spelled = name.title().replace("_", "")
-        if not (
-            fake := getattr(fake_provider, spelled + "V2", getattr(fake_provider, spelled, None))
-        ):
+        fake = getattr(fake_provider, spelled + "V2", getattr(fake_provider, spelled, None))
+        if not fake:
             raise SlrqError(f"qiskit-ibm-runtime has no fake device named {name!r}")
         return fake()
     try:

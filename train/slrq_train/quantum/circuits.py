@@ -39,6 +39,18 @@ def qiskit_circuit(circuit: Circuit, theta: np.ndarray | None = None) -> Quantum
 
 
 def openqasm(circuit: Circuit, theta: np.ndarray) -> str:
-    """The aligned circuit, with one `input` for each angle: x0, x1 and so on."""
+    """A circuit as an OpenQASM 3 program.
+
+    Parameters
+    ----------
+    circuit : Circuit
+    theta : array of shape (circuit.parameters,)
+        Its aligned parameters, which are written in as numbers.
+
+    Returns
+    -------
+    str
+        A program with one `input` for each angle: x0, x1 and so on.
+    """
     inputs = [Parameter(f"x{k}") for k in range(circuit.qubits)]
     return str(qasm3.dumps(qiskit_circuit(circuit, theta).assign_parameters(inputs)))

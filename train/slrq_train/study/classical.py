@@ -12,34 +12,35 @@ from xgboost import XGBClassifier
 
 from slrq import metrics
 from slrq.head.latent import Slr
+from slrq_train.data.rows import Rows
 from slrq_train.study.data import Findings, StudyData
 
 _MOST_FOR_SILHOUETTE = 2000
 
 
-def geometry(data: StudyData, rows: np.ndarray, slr: Slr, found: Findings) -> None:
-    x, y = data.x[rows], data.y[rows]
+def geometry(data: StudyData, train: Rows, slr: Slr, found: Findings) -> None:
     for name, embeddings in data.embeddings.items():
-        found.add("backbones", name, {"Silhouette": _silhouette(embeddings[rows], y)})
+        found.add("backbones", name, {"Silhouette": _silhouette(embeddings[train.photo], train.y)})
     with warnings.catch_warnings(action="ignore"):  # of collinearity, which is the point
-        direct = LinearDiscriminantAnalysis().fit(x, y).transform
+        direct = LinearDiscriminantAnalysis().fit(train.x, train.y).transform
     spaces = {"Raw": np.asarray, "PCA": slr.principal, "PCA, then LDA": slr, "LDA alone": direct}
-    for name, into in spaces.items():
-        own, test = _silhouette(into(x), y), _silhouette(into(data.test_x), data.test_y)
-        found.add("silhouette", name, {"Training photos": own, "Test photos": test})
-    for name, into in (("PCA", slr.principal), ("LDA", slr)):
-        found.arrays[f"{name}, training"], found.arrays[f"{name}, test"] = (
-            into(x),
-            into(data.test_x),
-        )
-    found.arrays["labels"] = y
+    for name, project in spaces.items():
+        silhouettes = {
+            "Training photos": _silhouette(project(train.x), train.y),
+            "Test photos": _silhouette(project(data.test_x), data.test_y),
+        }
+        found.add("silhouette", name, silhouettes)
+    for name, project in (("PCA", slr.principal), ("LDA", slr)):
+        found.arrays[f"{name}, training"] = project(train.x)
+        found.arrays[f"{name}, test"] = project(data.test_x)
+    found.arrays["labels"] = train.y
 
 
-def baselines(data: StudyData, rows: np.ndarray, slr: Slr, found: Findings) -> None:
-    for space, into in (("PCA", slr.principal), ("LDA", slr)):
+def baselines(data: StudyData, train: Rows, slr: Slr, found: Findings) -> None:
+    for space, project in (("PCA", slr.principal), ("LDA", slr)):
         for name, learner in _learners().items():
-            predicted = learner.fit(into(data.x[rows]), data.y[rows]).predict(into(data.test_x))
-            scores = data.scored(predicted)
+            predicted = learner.fit(project(train.x), train.y).predict(project(data.test_x))
+            scores = data.score(predicted)
             found.add("baseline-accuracy", name, {space: scores["Test accuracy"]})
             found.add("baseline-macro-f1", name, {space: scores["Test macro-F1"]})
             counts = metrics.confusion(data.test_y, predicted, len(data.classes))

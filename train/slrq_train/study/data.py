@@ -23,15 +23,13 @@ class StudyData:
     def x(self) -> np.ndarray:
         return next(iter(self.embeddings.values()))
 
-    def scored(self, predicted: np.ndarray) -> dict[str, float]:
+    def score(self, predicted: np.ndarray) -> dict[str, float]:
         """On all test photos, and on the paper's subset: the first 30 of each class."""
         found = {}
-        for name, rows in (
-            ("Test", slice(None)),
-            ("Subset", metrics.first_of_each_class(self.test_y)),
-        ):
-            counts = metrics.confusion(self.test_y[rows], predicted[rows], len(self.classes))
-            found[f"{name} accuracy"] = float(np.trace(counts) / counts.sum())
+        subset = metrics.first_of_each_class(self.test_y)
+        for name, photos in (("Test", slice(None)), ("Subset", subset)):
+            counts = metrics.confusion(self.test_y[photos], predicted[photos], len(self.classes))
+            found[f"{name} accuracy"] = metrics.accuracy(counts)
             found[f"{name} macro-F1"] = metrics.macro_f1(counts)
         return found | {"Subset weighted F1": metrics.weighted_f1(counts)}
 

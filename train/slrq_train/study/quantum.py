@@ -10,12 +10,12 @@ from sklearn.svm import SVC
 
 from slrq import metrics
 from slrq.quantum.circuit import Circuit
-from slrq.quantum.kernel import kernel_matrix
-from slrq_train.fit.fold import Split
-from slrq_train.fit.head import FittedHead, fit_head
+from slrq.quantum.kernel import KernelFunction, kernel_matrix
+from slrq_train.data.rows import Dataset
+from slrq_train.head.backend import Backend
+from slrq_train.head.chain import Head, fit_head
+from slrq_train.head.prior import uniform_prior
 from slrq_train.quantum.backends import nearest_psd
-from slrq_train.quantum.choice import scores_on
-from slrq_train.quantum.exact import KernelFunction
 from slrq_train.recipe import Recipe
 from slrq_train.study.data import Findings, StudyData
 
@@ -52,72 +52,75 @@ class Trial:
     """Training and validation photos, on which heads are fitted under changes to one recipe."""
 
     data: StudyData
-    split: Split
+    embeddings: Dataset
     recipe: Recipe
     seed: int
 
-    def fit(self, changes: dict[str, Any], kernel: KernelFunction | None = None) -> FittedHead:
-        even = np.ones(len(self.data.classes)) / len(self.data.classes)
+    def fit(self, changes: dict[str, Any], kernel: KernelFunction = kernel_matrix) -> Head:
+        prior = uniform_prior(len(self.data.classes))
         recipe = self.recipe.changed(**changes)
-        return fit_head(*self.split[:2], [self.split], recipe, even, self.seed, kernel=kernel)
+        return fit_head(self.embeddings, prior, recipe, Backend(kernel), self.seed)
 
-    def predicted(self, head: FittedHead) -> np.ndarray:
-        return head.classifier.scores(self.data.test_x).argmax(axis=1)
+    def predict(self, head: Head, kernel: KernelFunction | None = None) -> np.ndarray:
+        return head.classifier.scores(self.data.test_x, kernel).argmax(axis=1)
 
-    def scored(self, changes: dict[str, Any]) -> dict[str, float]:
-        return self.data.scored(self.predicted(self.fit(changes)))
+    def score(self, changes: dict[str, Any]) -> dict[str, float]:
+        return self.data.score(self.predict(self.fit(changes)))
 
-    def tuned_rbf(self, head: FittedHead) -> dict[str, float]:
+    def score_control(self, head: Head) -> dict[str, float]:
         """On the head's latents, with C and the width chosen as the head's own settings are."""
-        slr, (x, y, held_x, held_y) = head.classifier.slr, self.split
-        scale = 1 / slr(x).var(axis=0).sum()
+        ((train, held_out),) = head.fit.latents.splits
+        scale = 1 / train.x.var(axis=0).sum()
         grid = product(self.recipe.svm.c, (0.1, 0.3, 1.0, 3.0))
-        fits = [SVC(C=c, gamma=scale * width).fit(slr(x), y) for c, width in grid]
-        best = max(fits, key=lambda fit: metrics.scores(held_y, fit.predict(slr(held_x))).macro_f1)
-        return self.data.scored(best.predict(slr(self.data.test_x)))
+        fits = [SVC(C=c, gamma=scale * width).fit(train.x, train.y) for c, width in grid]
+        best = max(
+            fits, key=lambda fit: metrics.scores(held_out.y, fit.predict(held_out.x)).macro_f1
+        )
+        return self.data.score(best.predict(head.classifier.slr(self.data.test_x)))
 
 
 def alignment(trial: Trial, found: Findings) -> None:
     for name, top in (("[0, π]", np.pi), ("[0, 1]", 1.0)):
         started = time.perf_counter()
         head = trial.fit({"angles": {"interval": [0, top]}})
-        seconds, predicted = time.perf_counter() - started, trial.predicted(head)
-        held = metrics.confusion(
-            trial.split.held_y, head.held_scores.argmax(1), len(trial.data.classes)
-        )
-        validation = {
-            "Validation accuracy": float(np.trace(held) / held.sum()),
-            "Validation macro-F1": metrics.macro_f1(held),
-            "Validation weighted F1": metrics.weighted_f1(held),
+        seconds = time.perf_counter() - started
+        predicted = trial.predict(head)
+        truth = trial.embeddings.held_out_labels
+        said = head.fit.held_out_scores.argmax(axis=1)
+        counts = metrics.confusion(truth, said, len(trial.data.classes))
+        figures = {
+            "Validation accuracy": metrics.accuracy(counts),
+            "Validation macro-F1": metrics.macro_f1(counts),
+            "Validation weighted F1": metrics.weighted_f1(counts),
+            **trial.data.score(predicted),
+            "Alignment before": head.fit.alignment.report.before,
+            "Alignment after": head.fit.alignment.report.after,
+            "Seconds": seconds,
         }
-        kernel = {
-            "Alignment before": head.alignment.before,
-            "Alignment after": head.alignment.after,
-        }
-        found.add(
-            "qka", name, validation | trial.data.scored(predicted) | kernel | {"Seconds": seconds}
-        )
-        found.arrays[f"loss on {name}"] = np.array(head.losses)
-    classifier, order = head.classifier, np.argsort(trial.split.y, kind="stable")
-    for when, theta in (("before", None), ("after", classifier.theta)):
-        angles = classifier.angles(trial.split.x[order])
-        found.arrays[f"kernel {when}"] = kernel_matrix(classifier.circuit, angles, theta=theta)
+        found.add("qka", name, figures)
+        found.arrays[f"loss on {name}"] = np.array(head.fit.alignment.losses)
+
+    angles = head.fit.angles.final
+    by_class = angles.x[np.argsort(angles.y, kind="stable")]
+    circuit = head.classifier.circuit
+    found.arrays["kernel before"] = kernel_matrix(circuit, by_class)
+    found.arrays["kernel after"] = kernel_matrix(circuit, by_class, theta=head.classifier.theta)
     found.arrays["predicted"] = predicted
 
 
 def controls(trial: Trial, found: Findings) -> None:
     head = trial.fit({})
-    found.add("controls", "Ansatz first, aligned", trial.data.scored(trial.predicted(head)))
+    found.add("controls", "Ansatz first, aligned", trial.data.score(trial.predict(head)))
     for name, changes in _CONTROLS.items():
-        found.add("controls", name, trial.scored(changes))
-    found.add("controls", "Tuned RBF SVM", trial.tuned_rbf(head))
+        found.add("controls", name, trial.score(changes))
+    found.add("controls", "Tuned RBF SVM", trial.score_control(head))
     for name, changes in _VARIATIONS.items():
-        found.add("variations", name, trial.scored(_TUNED | changes))
+        found.add("variations", name, trial.score(_TUNED | changes))
 
 
 def bandwidth(trial: Trial, found: Findings) -> None:
     for width in _WIDTHS:
-        scores = trial.scored(_UNALIGNED | {"angles": {"interval": [0, width]}})
+        scores = trial.score(_UNALIGNED | {"angles": {"interval": [0, width]}})
         found.add(
             "bandwidth", str(width), {k: scores[k] for k in ("Test accuracy", "Test macro-F1")}
         )
@@ -127,17 +130,17 @@ def noise(trial: Trial, found: Findings) -> None:
     plain = _UNALIGNED | {"circuit": {"kernel": "fidelity"}, "angles": {"interval": [0, 0.1]}}
     for shots, error in product(_SHOTS, _GATE_ERRORS):
         kernel = sampled_kernel(shots, error, np.random.default_rng(trial.seed))
-        scores = scores_on(kernel, trial.fit(plain, kernel).classifier, trial.data.test_x)
-        accuracy = trial.data.scored(scores.argmax(axis=1))["Test accuracy"]
+        predicted = trial.predict(trial.fit(plain, kernel), kernel)
+        accuracy = trial.data.score(predicted)["Test accuracy"]
         found.add("shots", str(shots), {f"CX error {error:.1%}": accuracy})
 
 
 def photos_a_class(trial: Trial, photos: int, found: Findings) -> None:
     head = trial.fit(_TUNED | _UNALIGNED)
     by_head = {
-        "Quantum, tuned interval": trial.data.scored(trial.predicted(head)),
-        "Quantum on [0, 1]": trial.scored(_UNALIGNED | {"angles": {"interval": [0, 1]}}),
-        "Tuned RBF SVM": trial.tuned_rbf(head),
+        "Quantum, tuned interval": trial.data.score(trial.predict(head)),
+        "Quantum on [0, 1]": trial.score(_UNALIGNED | {"angles": {"interval": [0, 1]}}),
+        "Tuned RBF SVM": trial.score_control(head),
     }
     found.add("photos-a-class", str(photos), {k: v["Test accuracy"] for k, v in by_head.items()})
 

@@ -15,6 +15,7 @@ from slrq.storage.spreadsheet import write_csv
 from slrq_train.recipe import Recipe
 from slrq_train.study import figures
 from slrq_train.study.data import Findings, StudyData, Table
+from slrq_train.study.draws import VALIDATION_PHOTOS
 
 _CONFUSIONS = 10
 _PHOTOS_A_CONFUSION = 6
@@ -33,7 +34,7 @@ def write_report(
     data: StudyData,
     draws: list[Findings],
     recipe: Recipe,
-    shots: int,
+    photos_a_class: int,
     seconds: dict[str, float],
 ) -> Path:
     for found in draws:
@@ -47,7 +48,7 @@ def write_report(
         write_csv(out / "tables" / f"{name}.csv", _long_form(table))
     with rc_context(figures.STYLE):
         drawn = _figures(tables, data, draws[0].arrays)
-        pictures = {name: _saved(figure, out / "figures", name) for name, figure in drawn.items()}
+        pictures = {name: _save(figure, out / "figures", name) for name, figure in drawn.items()}
     write_page(
         out / "report.html",
         Path(__file__).with_name("study.html"),
@@ -56,7 +57,8 @@ def write_report(
         mistakes=_mistakes(data, draws[0].arrays["predicted"]),
         data=data,
         draws=len(draws),
-        shots=shots,
+        photos_a_class=photos_a_class,
+        validation_photos=VALIDATION_PHOTOS,
         recipe=recipe,
         settings=json.dumps(recipe.shareable(), indent=1),
         seconds=seconds,
@@ -94,7 +96,7 @@ def _figures(
     }
 
 
-def _saved(figure: Figure, folder: Path, name: str) -> str:
+def _save(figure: Figure, folder: Path, name: str) -> str:
     folder.mkdir(exist_ok=True)
     figure.savefig(folder / f"{name}.pdf")
     figure.savefig(folder / f"{name}.png", dpi=300)
@@ -102,15 +104,13 @@ def _saved(figure: Figure, folder: Path, name: str) -> str:
 
 
 def _long_form(table: Table) -> list[list[Any]]:
-    return [["row", "column", "mean", "low", "high"]] + [
-        [
-            table.rows[r],
-            table.columns[c],
-            *np.round(mean + table.margin[r, c] * np.array([0, -1, 1]), 4).tolist(),
-        ]
-        for (r, c), mean in np.ndenumerate(table.mean)
-        if not np.isnan(table.margin[r, c])
-    ]
+    lines: list[list[Any]] = [["row", "column", "mean", "low", "high"]]
+    for (r, c), mean in np.ndenumerate(table.mean):
+        margin = table.margin[r, c]
+        if not np.isnan(margin):
+            figures = np.round([mean, mean - margin, mean + margin], 4).tolist()
+            lines.append([table.rows[r], table.columns[c], *figures])
+    return lines
 
 
 def _mistakes(data: StudyData, predicted: np.ndarray) -> list[_Mistake]:

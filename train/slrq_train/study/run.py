@@ -12,17 +12,23 @@ from joblib import Parallel, delayed
 from slrq.cores import available_cores
 from slrq.errors import SlrqError
 from slrq.labels.dataset import labelled_photos
-from slrq.labels.table import Row
+from slrq.labels.table import LabelRecord
 from slrq.messages import log, progress
 from slrq.quantum.circuit import MAX_STATE_QUBITS
-from slrq.storage.spreadsheet import path_from, write_csv
+from slrq_train.backbone.weights import weights_file
 from slrq_train.device import choose_device, configure
-from slrq_train.network.weights import weights_file
-from slrq_train.pipeline import train
+from slrq_train.export import write_model
+from slrq_train.pipeline import fit
+from slrq_train.preflight import preflight
 from slrq_train.recipe import BackboneSettings, Recipe, load_recipe
 from slrq_train.study.data import Findings, StudyData
-from slrq_train.study.draws import PHOTOS_A_CLASS, drawn_rows, run_draw
-from slrq_train.study.embeddings import COMPARED_BACKBONES, Embedder, compared, study_data
+from slrq_train.study.draws import PHOTOS_A_CLASS, draw_plan, run_draw
+from slrq_train.study.embeddings import (
+    COMPARED_BACKBONES,
+    EmbeddingCache,
+    comparison_settings,
+    study_data,
+)
 from slrq_train.study.report import write_report
 
 _CACHE = "embeddings"
@@ -45,10 +51,10 @@ class Plan:
     seed: int = 0
     device: str = "auto"
 
-    def check(self) -> tuple[Recipe, list[BackboneSettings], list[Row], list[Row]]:
+    def check(self) -> tuple[Recipe, list[BackboneSettings], list[LabelRecord], list[LabelRecord]]:
         """The recipe, the backbones and the labelled photos, once all are known to be at hand."""
         recipe = load_recipe(self.recipe)
-        if recipe.adapt.steps or recipe.backend.name != "exact":
+        if not recipe.adapt.frozen or recipe.backend.name != "exact":
             raise SlrqError(
                 f"{self.recipe}: the study needs a frozen backbone and the exact back end; start "
                 'from base = "paper" or "quick", or pass this recipe to --compare-recipe'
@@ -58,17 +64,18 @@ class Plan:
             latent={"max_qubits": min(recipe.latent.max_qubits, MAX_STATE_QUBITS)},
             alignment={"on": "training"},  # there is one validation set, and no folds
         )
-        others = [
-            name for name in self.backbones or COMPARED_BACKBONES if name != recipe.backbone.name
-        ]
-        backbones = [recipe.backbone, *(compared(name, recipe.backbone.size) for name in others)]
-        rows = labelled_photos([self.data], self.tables)
-        test_rows = labelled_photos([self.test], self.test_tables, sorted({r.label for r in rows}))
-        for backbone in backbones + [
-            b for name in self.recipes for b in load_recipe(name).backbones
-        ]:
+        backbones = [recipe.backbone]
+        for name in self.backbones or COMPARED_BACKBONES:
+            if name != recipe.backbone.name:
+                backbones.append(comparison_settings(name, recipe.backbone.size))
+        records = labelled_photos([self.data], self.tables)
+        test_records = labelled_photos(
+            [self.test], self.test_tables, sorted({r.label for r in records})
+        )
+        trained = [each for name in self.recipes for each in load_recipe(name).backbones]
+        for backbone in backbones + trained:
             weights_file(backbone)
-        return recipe, backbones, rows, test_rows
+        return recipe, backbones, records, test_records
 
 
 def check_folder(out: Path, overwrite: bool) -> None:
@@ -80,11 +87,13 @@ def run_study(plan: Plan, out: Path, overwrite: bool = False) -> Path:
     """Returns the report's path. An earlier study in `out` lends its embeddings and is replaced."""
     check_folder(out, overwrite)
     started = time.monotonic()
-    configure(device := choose_device(plan.device))
-    recipe, backbones, rows, test_rows = plan.check()
+    device = choose_device(plan.device)
+    configure(device)
+    recipe, backbones, records, test_records = plan.check()
     (out / _CACHE).mkdir(parents=True, exist_ok=True)
     most = max(2 * plan.shots, *PHOTOS_A_CLASS) + _SPARE_PHOTOS
-    data = study_data(rows, test_rows, backbones, most, plan.seed, Embedder(out / _CACHE, device))
+    cache = EmbeddingCache(out / _CACHE, device)
+    data = study_data(records, test_records, backbones, most, plan.seed, cache)
     embedded = time.monotonic()
 
     seeds = range(plan.seed, plan.seed + plan.draws)
@@ -101,20 +110,21 @@ def run_study(plan: Plan, out: Path, overwrite: bool = False) -> Path:
 
 
 def _score_recipe(
-    recipe: Recipe, data: StudyData, shots: int, seed: int, device: str, found: Findings
+    recipe: Recipe, data: StudyData, photos_a_class: int, seed: int, device: str, found: Findings
 ) -> None:
     """Train on the draw's own photos, and diagnose with the exported model."""
-    rows, held = drawn_rows(data, shots, seed)
-    rows = np.concatenate([rows, held]) if recipe.held_out.validation_photos else rows
-    with tempfile.TemporaryDirectory() as scratch:
-        table, started = Path(scratch, "labels.csv"), time.monotonic()
-        lines = [
-            [path_from(table, data.paths[k]), data.classes[data.y[k]], data.groups[k]] for k in rows
-        ]
-        write_csv(table, [["path", "label", "group"], *lines])
-        model = train(
-            [], Path(scratch, "m"), tables=[table], recipe=recipe, seed=seed, device=device
-        )
+    plan = draw_plan(data, photos_a_class, seed)
+    photos = plan.final
+    if recipe.held_out.validation_photos:
+        photos = np.concatenate([photos, plan.validation])
+    records = [
+        LabelRecord(data.paths[k], data.classes[data.y[k]], str(data.groups[k]), "the study")
+        for k in photos
+    ]
+    started = time.monotonic()
+    parts = fit(preflight(records, recipe, seed=seed, device=device))
     seconds = time.monotonic() - started
+    with tempfile.TemporaryDirectory() as scratch:
+        model = write_model(Path(scratch, "model.slrq"), parts)
     predicted = np.array([data.classes.index(d.label) for d in model.diagnose(data.test_paths)])
-    found.add("recipes", recipe.name, data.scored(predicted) | {"Seconds to train": seconds})
+    found.add("recipes", recipe.name, data.score(predicted) | {"Seconds to train": seconds})

@@ -1,0 +1,150 @@
+"""Fine-tuning a network on photos. Recipes call it adapting."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from slrq.cores import map_in_order
+from slrq.messages import log, progress
+from slrq_train.backbone.augment import augment, on_device
+from slrq_train.backbone.network import Network
+from slrq_train.data.labelled import LabelledPhotos
+from slrq_train.data.photos import Photos
+from slrq_train.data.sampling import balanced_weights
+from slrq_train.device import mixed_precision
+from slrq_train.recipe import AdaptSettings
+from slrq_train.run import Run, Stage
+
+_SYMPTOM_LEARNING_RATE = 6e-3
+_WEIGHT_DECAY = 0.02
+_WARM_UP = 0.15
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Photos to learn from, each with a probability for every class."""
+
+    photos: Photos
+    indices: np.ndarray  # which of the photos
+    targets: np.ndarray  # (indices, classes)
+    weights: np.ndarray  # (indices,): how often each is shown, relative to the others
+
+    @classmethod
+    def of(cls, labelled: LabelledPhotos, indices: np.ndarray) -> Self:
+        labels = labelled.labels[indices]
+        targets = np.eye(len(labelled.classes))[labels]
+        return cls(labelled.photos, indices, targets, balanced_weights(labels))
+
+
+class _Batch(NamedTuple):
+    pixels: np.ndarray
+    targets: np.ndarray
+    rng: np.random.Generator  # for the rest of the step
+
+
+def fine_tune(
+    start: Network,
+    sets: Sequence[TrainingSet],
+    class_symptoms: np.ndarray,
+    settings: AdaptSettings,
+    steps: int,
+    run: Run,
+    stage: Stage,
+) -> Network:
+    """A copy of `start` after one cycle of AdamW. The sets share every batch equally."""
+    network = copy.deepcopy(start)
+    network.freeze(settings.frozen_stages)
+    optimiser = _optimiser(network, settings)
+    done = 0
+    if saved := run.checkpoint.load(stage.key):
+        network.load_state_dict(saved["network"])
+        done = saved["done"]
+        if done == steps:
+            return network
+        optimiser.load_state_dict(saved["optimiser"])
+        log.info("Resuming %s at step %d of %d", stage.label, done, steps)
+
+    def state(done: int) -> dict[str, Any]:
+        going_on = optimiser.state_dict() if done < steps else None
+        return {"done": done, "network": network.state_dict(), "optimiser": going_on}
+
+    pixels = [each.photos.pixels(network.size) for each in sets]
+    rngs = (run.rng(stage, step) for step in range(done, steps))
+    batches = map_in_order(partial(_draw_batch, sets, pixels, settings.batch), rngs, threads=1)
+    network.train()
+    with run.checkpoint.stepping():
+        shown = progress(batches, steps - done, f"Adapting {stage.label}", "step")
+        for step, batch in enumerate(shown, done):
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak_lr"] * _one_cycle((step + 0.5) / steps)
+            _take_step(network, optimiser, batch, class_symptoms)
+            run.checkpoint.offer(stage.key, partial(state, step + 1))
+        run.checkpoint.save(stage.key, state(steps))
+    return network.eval()
+
+
+def average_weights(networks: Sequence[Network]) -> Network:
+    """Networks fine-tuned from one start lie close enough together to be averaged."""
+    mean = copy.deepcopy(networks[0])
+    states = [network.state_dict() for network in networks]
+    for name, value in mean.state_dict().items():
+        if value.is_floating_point():
+            value.copy_(torch.stack([state[name] for state in states]).mean(0))
+    return mean
+
+
+def _optimiser(network: Network, settings: AdaptSettings) -> torch.optim.Optimizer:
+    trunk = [weight for weight in network.trunk.parameters() if weight.requires_grad]
+    groups = [
+        {"params": trunk, "peak_lr": settings.learning_rate},
+        {"params": list(network.symptom_conv.parameters()), "peak_lr": _SYMPTOM_LEARNING_RATE},
+    ]
+    return torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
+
+
+def _draw_batch(
+    sets: Sequence[TrainingSet], pixels: Sequence[np.ndarray], size: int, rng: np.random.Generator
+) -> _Batch:
+    share = size // len(sets)
+    pictures = []
+    targets = []
+    for each, own_pixels in zip(sets, pixels, strict=True):
+        photos = len(each.indices)
+        picked = rng.choice(photos, share, photos < share, each.weights / each.weights.sum())
+        pictures.append(own_pixels[each.indices[picked]])
+        targets.append(each.targets[picked])
+    return _Batch(np.concatenate(pictures), np.concatenate(targets), rng)
+
+
+def _take_step(
+    network: Network, optimiser: torch.optim.Optimizer, batch: _Batch, class_symptoms: np.ndarray
+) -> None:
+    torch.manual_seed(int(batch.rng.integers(2**63)))  # for dropout
+    views = augment(
+        on_device(batch.pixels, network.device, network.size), batch.rng, network.window
+    )
+    with mixed_precision(network.device):
+        scores = network.symptom_scores(views)
+    optimiser.zero_grad()
+    _loss(scores, scores.new_tensor(batch.targets), class_symptoms).backward()
+    optimiser.step()
+
+
+def _loss(scores: torch.Tensor, targets: torch.Tensor, class_symptoms: np.ndarray) -> torch.Tensor:
+    """Each symptom is judged alone, so compound classes share examples; plain ones also vie."""
+    table = scores.new_tensor(class_symptoms)
+    loss = functional.binary_cross_entropy_with_logits(scores, 0.02 + 0.96 * targets @ table)
+    if (class_symptoms.sum(axis=1) > 1).any():
+        return loss
+    return loss + functional.cross_entropy(scores @ table.T, targets, label_smoothing=0.1)
+
+
+def _one_cycle(done: float) -> float:
+    phase = 1 - done / _WARM_UP if done < _WARM_UP else (done - _WARM_UP) / (1 - _WARM_UP)
+    return float(1 + np.cos(np.pi * phase)) / 2

@@ -1,0 +1,109 @@
+"""The network that is fine-tuned and exported: a trunk, and a map of each symptom over it."""
+
+import math
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from slrq.errors import SlrqError
+from slrq_train.backbone.pooling import POOLINGS, Activations, log_mean_exp, stage_statistics
+from slrq_train.backbone.trunk import build_trunk
+from slrq_train.backbone.weights import load_pretrained
+from slrq_train.recipe import BackboneSettings
+
+_DROP_PATH = 0.1
+_DROPOUT = 0.2
+_WINDOW = 0.75  # of a photo's side: a step sees this much, at half the cost
+_EVIDENCE_STRIDE = 16
+
+
+class Network(nn.Module):
+    """Takes pixels from 0 to 255, (photos, 3, size, size).
+
+    An `adaptable` one learns its symptom maps in fine-tuning. A frozen one has them fitted
+    afterwards, by `evidence.fit_maps`.
+    """
+
+    def __init__(self, settings: BackboneSettings, symptoms: int, adaptable: bool = False) -> None:
+        super().__init__()
+        net = load_pretrained(settings, _DROP_PATH if adaptable else 0)
+        self.name = settings.name
+        self.size = settings.size
+        self.window = _window(self.size, net.pretrained_cfg.get("fixed_input_size", False))
+        self.pool = POOLINGS[settings.embedding]
+        self.trunk = build_trunk(net, settings, adaptable).eval()
+        for name in ("mean", "std"):
+            self.register_buffer(name, 255 * torch.tensor(net.pretrained_cfg[name]).view(3, 1, 1))
+
+        stages, last = self._try_trunk()
+        # A frozen network's last map is too coarse to point at a lesion, so a finer one is read.
+        fine = [k for k, s in enumerate(stages) if _EVIDENCE_STRIDE * s.shape[-1] >= self.size]
+        self._evidence_stage = fine[-1] if fine and not adaptable else None
+        _, width, *grid = self.evidence_features(stages, last).shape
+        self.register_buffer("baseline", None if adaptable else torch.zeros(symptoms, *grid))
+        self.symptom_conv = nn.Conv2d(width, symptoms, 1)
+        nn.init.zeros_(self.symptom_conv.weight)
+        nn.init.constant_(self.symptom_conv.bias, -1.0)
+        self.eval().to(memory_format=torch.channels_last)
+
+    @property
+    def device(self) -> str:
+        return str(self.symptom_conv.weight.device.type)
+
+    def freeze(self, stages: int) -> None:
+        """Fix the first stages, and every depthwise or grouped filter.
+
+        Those filters' gradients are half of a step's time on a CPU, and few photos cannot teach
+        them.
+        """
+        self.trunk.freeze(stages)
+        for module in self.trunk.modules():
+            if getattr(module, "groups", 1) > 1:
+                module.requires_grad_(False)
+
+    def train(self, mode: bool = True) -> "Network":
+        """Batch norm keeps its pretrained statistics, which a few photos would only spoil."""
+        super().train(mode)
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.eval()
+        return self
+
+    def feature_maps(self, pixels: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor]:
+        scaled = (pixels - self.mean) / self.std
+        stages, last = self.trunk(scaled.contiguous(memory_format=torch.channels_last))
+        return stages, last
+
+    def evidence_features(self, stages: list[torch.Tensor], last: torch.Tensor) -> torch.Tensor:
+        """The feature map that the symptom maps are made from."""
+        return last if self._evidence_stage is None else stages[self._evidence_stage]
+
+    def symptom_scores(self, pixels: torch.Tensor) -> torch.Tensor:
+        """Logits, (photos, symptoms)."""
+        _, last = self.feature_maps(pixels)
+        last = functional.dropout2d(last, _DROPOUT, self.training)
+        return log_mean_exp(self.symptom_conv(last).float())
+
+    def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """The fields of `slrq.backbone.Features`."""
+        stages, last = self.feature_maps(pixels)
+        maps = self.symptom_conv(self.evidence_features(stages, last))
+        maps = maps.float() if self.baseline is None else maps - self.baseline
+        statistics = stage_statistics(stages)
+        embedding = self.pool(Activations(last, statistics, log_mean_exp(maps)))
+        if self.trunk.map_is_shifted:
+            maps = functional.pad(maps, (0, 1, 0, 1), "replicate")[..., 1:, 1:]
+        return embedding, statistics, maps
+
+    @torch.no_grad()
+    def _try_trunk(self) -> tuple[list[torch.Tensor], torch.Tensor]:
+        try:
+            stages, last = self.trunk(torch.zeros(1, 3, self.size, self.size))
+        except (RuntimeError, AssertionError) as error:
+            raise SlrqError(f"{self.name} cannot take {self.size} pixels: {error}") from error
+        return stages, last
+
+
+def _window(size: int, fixed: bool) -> int:
+    return size if fixed else min(size, 32 * math.ceil(_WINDOW * size / 32))

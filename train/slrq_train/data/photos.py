@@ -1,0 +1,126 @@
+"""Photos that are known to be readable, and their pixels at whatever size a network needs."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from slrq.cores import map_in_order
+from slrq.errors import SlrqError
+from slrq.messages import count, join_names, log, progress
+from slrq.photos.decode import BadPhoto, decode
+from slrq_train.data.duplicates import perceptual_signature
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: str
+    signature: np.ndarray  # by which its copies are found
+    digest: bytes  # of its pixels
+
+
+class Photos:
+    def __init__(self, photos: Sequence[Photo], pixels: np.ndarray) -> None:
+        self._photos = photos
+        self._pixels = {pixels.shape[1]: pixels}
+
+    def __len__(self) -> int:
+        return len(self._photos)
+
+    def __iter__(self) -> Iterator[Photo]:
+        return iter(self._photos)
+
+    @property
+    def paths(self) -> list[str]:
+        return [photo.path for photo in self._photos]
+
+    @property
+    def signatures(self) -> np.ndarray:
+        return np.array([photo.signature for photo in self._photos])
+
+    def pixels(self, size: int) -> np.ndarray:
+        """(photos, side, side, 3) bytes, at the size that they were read at."""
+        return next(iter(self._pixels.values()))
+
+    def only(self, indices: Sequence[int] | np.ndarray) -> "Photos":
+        """Some of the photos, given by rising indices."""
+        if len(indices) == len(self):
+            return self
+        size, pixels = next(iter(self._pixels.items()))
+        kept = _on_disk((pixels[k] for k in indices), size)
+        return Photos([self._photos[k] for k in indices], kept)
+
+
+class PhotoReader:
+    """Decodes photos at one size, batch after batch."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._store = _PixelStore(size)
+        self._photos: list[Photo] = []
+
+    def read(self, paths: Sequence[str]) -> list[int]:
+        """Keep the readable photos and name the others. Returns the indices of the former."""
+        readable = []
+        failures = []
+        results = map_in_order(partial(_try_reading, size=self._size), paths)
+        for index, result in enumerate(progress(results, len(paths), "Reading")):
+            if isinstance(result, str):
+                failures.append(f"{paths[index]} ({result})")
+                continue
+            photo, pixels = result
+            readable.append(index)
+            self._photos.append(photo)
+            self._store.add(pixels)
+        if failures:
+            unread = count(len(failures), "photo")
+            log.warning("Could not read %s: %s", unread, join_names(failures))
+        return readable
+
+    def finish(self) -> Photos:
+        return Photos(self._photos, self._store.finish())
+
+
+class _PixelStore:
+    """An unnamed temporary file, so that thousands of photos need little memory."""
+
+    def __init__(self, size: int) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (the map outlives any block)
+        self._shape = (size, size, 3)
+        self._count = 0
+
+    def add(self, pixels: np.ndarray) -> None:
+        try:
+            self._file.write(pixels.tobytes())
+            self._file.flush()
+        except OSError as error:
+            raise SlrqError(
+                f"{tempfile.gettempdir()}: {error.strerror}; set TMPDIR to a folder with room"
+            ) from error
+        self._count += 1
+
+    def finish(self) -> np.ndarray:
+        with self._file:
+            if not self._count:
+                return np.empty((0, *self._shape), np.uint8)
+            return np.memmap(self._file, np.uint8, "c", shape=(self._count, *self._shape))
+
+
+def _try_reading(path: str, size: int) -> tuple[Photo, np.ndarray] | str:
+    """The photo and its pixels, or why it cannot be read."""
+    try:
+        pixels = decode(path, size)
+    except BadPhoto as bad:
+        return str(bad)
+    digest = hashlib.sha256(pixels.tobytes()).digest()
+    return Photo(path, perceptual_signature(pixels), digest), pixels
+
+
+def _on_disk(pictures: Iterable[np.ndarray], size: int) -> np.ndarray:
+    store = _PixelStore(size)
+    for pixels in pictures:
+        store.add(pixels)
+    return store.finish()

@@ -1,0 +1,33 @@
+"""Choosing and decoding the unlabelled photos of one fit."""
+
+import os
+
+import numpy as np
+
+from slrq.errors import SlrqError
+from slrq.messages import log
+from slrq.photos.walk import PathName, find_photos
+from slrq_train.data.duplicates import copy_pairs
+from slrq_train.data.photos import PhotoReader, Photos
+
+MAX_UNLABELLED_PHOTOS = 20_000
+
+
+def load_unlabelled(
+    folder: PathName | None, labelled: Photos, size: int, rng: np.random.Generator
+) -> Photos:
+    """The readable photos in `folder`, less any copies of the labelled ones."""
+    reader = PhotoReader(size)
+    if not folder:
+        return reader.finish()
+    listing = find_photos([folder])
+    listing.report()
+    paths = listing.photos
+    if len(paths) > MAX_UNLABELLED_PHOTOS:
+        log.info("Drawing %s of the unlabelled photos", f"{MAX_UNLABELLED_PHOTOS:,}")
+        paths = [paths[k] for k in rng.permutation(len(paths))[:MAX_UNLABELLED_PHOTOS]]
+    if not reader.read(paths):
+        raise SlrqError(f"{os.fspath(folder)}: no readable photos to use as unlabelled ones")
+    photos = reader.finish()
+    copies = {k for k, _ in copy_pairs(photos.signatures, labelled.signatures)}
+    return photos.only([k for k in range(len(photos)) if k not in copies])

@@ -1,1 +1,0 @@
-"""Fitting the head: SLR, AALR, alignment, the SVM and calibration."""

@@ -1,0 +1,1 @@
+"""The head, fitted to embeddings: SLR, AALR, alignment, the SVM and calibration."""

@@ -1,0 +1,47 @@
+"""Angle-aware latent rescaling (AALR), and the intervals that are worth trying for it."""
+
+import numpy as np
+
+from slrq.head.latent import Aalr
+from slrq.quantum.circuit import Circuit
+from slrq.quantum.kernel import kernel_matrix
+from slrq_train.data.rows import Dataset, PerFit
+from slrq_train.recipe import AngleSettings
+
+Interval = tuple[float, float]
+
+_ROWS_FOR_A_MEDIAN = 64
+
+
+def fit_aalrs(latents: Dataset, interval: Interval, shared_scale: bool) -> PerFit[Aalr]:
+    return latents.fit_each(lambda rows: fit_aalr(rows.x, interval, shared_scale))
+
+
+def fit_aalr(z: np.ndarray, interval: Interval, shared_scale: bool = False) -> Aalr:
+    """With a shared scale only the widest dimension fills the interval, so LDA's weak directions
+    are not magnified."""
+    low = z.min(axis=0)
+    high = z.max(axis=0)
+    slack = ((high - low).max() - (high - low)) / 2 if shared_scale else 0
+    return Aalr(low - slack, high + slack, interval)
+
+
+def candidate_intervals(z: np.ndarray, circuit: Circuit, settings: AngleSettings) -> list[Interval]:
+    if settings.interval != "tuned":
+        return [settings.interval]
+    return [interval_for(median, z, circuit, settings.shared_scale) for median in settings.medians]
+
+
+def interval_for(
+    median: float, z: np.ndarray, circuit: Circuit, shared_scale: bool = False
+) -> Interval:
+    """The interval about the circuit's centre at which the kernel's median value is `median`."""
+    some = np.random.default_rng(0).permutation(len(z))[:_ROWS_FOR_A_MEDIAN]
+    unit = fit_aalr(z, (-0.5, 0.5), shared_scale)(z[some])
+    above = np.triu_indices(len(unit), 1)
+    narrow, wide = 1e-4, np.pi
+    for _ in range(10):
+        width = float(np.sqrt(narrow * wide))
+        alike = np.median(kernel_matrix(circuit, circuit.centre + width * unit)[above])
+        narrow, wide = (width, wide) if alike > median else (narrow, width)
+    return circuit.centre - width / 2, circuit.centre + width / 2

@@ -1,0 +1,74 @@
+"""Where a fit's kernel values come from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from slrq.errors import SlrqError
+from slrq.quantum.arrays import Array
+from slrq.quantum.circuit import Circuit
+from slrq.quantum.kernel import KernelFunction, kernel_matrix
+
+_GPU_MEMORY = 4 * 2**30
+
+
+@runtime_checkable
+class MeteredKernel(Protocol):
+    """A kernel whose every circuit costs something, as on a quantum device."""
+
+    def circuits_needed(self, circuit: Circuit, rows: int, columns: int | None) -> int: ...
+
+    def check_budget(self, circuits: int) -> None: ...
+
+    def announce(self, circuits: int) -> None: ...
+
+
+@dataclass(frozen=True)
+class Backend:
+    """`exact` serves searches and gradients, and `kernel` serves SPSA and the fits."""
+
+    kernel: KernelFunction = kernel_matrix
+    device: str = "cpu"
+
+    @property
+    def exact(self) -> KernelFunction:
+        return exact_kernel(self.device)
+
+    def count_circuits(self, work: Callable[["Backend"], object]) -> int:
+        """Rehearse the work in simulation, and count what a metered kernel would be sent."""
+        metered = self.kernel
+        assert isinstance(metered, MeteredKernel)
+        counts = []
+
+        def counting(circuit: Circuit, x: Any, y: Any = None, theta: Any = None) -> Array:
+            counts.append(metered.circuits_needed(circuit, len(x), None if y is None else len(y)))
+            return kernel_matrix(circuit, x, y, theta)
+
+        work(replace(self, kernel=counting))
+        return sum(counts)
+
+
+def exact_kernel(device: str) -> KernelFunction:
+    """Gives NumPy arrays, unless θ is a tensor whose gradient is wanted."""
+    if device == "cpu":
+        return kernel_matrix
+    import torch
+
+    def kernel(circuit: Circuit, x: np.ndarray, y: Array = None, theta: Array = None) -> Array:
+        on_device = torch.tensor(x, device=device)
+        result = kernel_matrix(circuit, on_device, y, theta, memory=_GPU_MEMORY)
+        return result if torch.is_tensor(theta) else result.cpu().numpy()
+
+    return kernel
+
+
+def check_qubits(kernel: KernelFunction, circuit: Circuit) -> None:
+    """A kernel that has a limit of its own states it as `max_qubits`."""
+    most = getattr(kernel, "max_qubits", circuit.qubits)
+    if circuit.qubits > most:
+        raise SlrqError(
+            f"this back end takes {most} qubits, and the circuit has {circuit.qubits}; "
+            "lower latent.max_qubits in the recipe"
+        )

@@ -1,0 +1,87 @@
+"""Supervised latent restructuring (SLR): PCA, then LDA."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import eigh, orthogonal_procrustes
+
+from slrq.head.latent import Slr
+from slrq_train.data.rows import Dataset, PerFit, Rows
+from slrq_train.recipe import LatentSettings
+
+_LEAST_SHRINKAGE = 1e-6  # keeps the scatter invertible when a class's photos are all alike
+_DAMPING = 0.1
+
+
+def latent_dimensions(rows: int, width: int, classes: int, settings: LatentSettings) -> int:
+    """As many as LDA can give, up to the cap on qubits."""
+    return min(classes - 1, _components(rows, width, classes, settings), settings.max_qubits)
+
+
+def fit_slrs(embeddings: Dataset, settings: LatentSettings) -> PerFit[Slr]:
+    """Each fold's latent space is turned onto the final one, so that θ means the same in all."""
+    final_rows = embeddings.final
+    fewest = min(len(rows) for rows in (final_rows, *(fold.train for fold in embeddings.folds)))
+    dimensions = latent_dimensions(fewest, final_rows.x.shape[1], embeddings.classes, settings)
+    slrs = embeddings.fit_each(lambda rows: fit_slr(rows.x, rows.y, settings, dimensions))
+    target = class_means(slrs.final(final_rows.x), final_rows.y)
+    folds = [
+        procrustes_align(slr, fold.train, target)
+        for slr, fold in zip(slrs.folds, embeddings.folds, strict=True)
+    ]
+    return PerFit(slrs.final, folds)
+
+
+def fit_slr(x: np.ndarray, y: np.ndarray, settings: LatentSettings, dimensions: int) -> Slr:
+    """PCA, then the leading `dimensions` directions of LDA, for x (rows, embedding)."""
+    x = np.asarray(x, np.float64)
+    mean = x.mean(axis=0)
+    spread = x.std(axis=0)
+    # A channel that hardly fires on these photos would otherwise be magnified on new ones.
+    scale = spread + _DAMPING * spread.mean() + 1e-30 if settings.standardise else 1.0
+    scaled = (x - mean) / scale
+    components = max(dimensions, _components(len(x), x.shape[1], y.max() + 1, settings))
+    _, axes = principal_axes(scaled, components)
+    directions = _discriminant_axes(scaled @ axes, y, settings.shrinkage)
+    return Slr(mean, (axes.T / scale).T, np.ascontiguousarray(directions[:, :dimensions]))
+
+
+def principal_axes(centred: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The leading variances (most,) and axes (width, most), by the cheaper decomposition."""
+    if len(centred) >= centred.shape[1]:
+        squares, axes = (part[..., ::-1] for part in eigh(centred.T @ centred))
+    else:
+        _, values, rows = np.linalg.svd(centred, full_matrices=False)
+        squares = values**2
+        axes = rows.T
+    return squares[:most].clip(0) / len(centred), axes[:, :most]
+
+
+def class_means(z: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.array([z[y == k].mean(axis=0) for k in range(y.max() + 1)])
+
+
+def procrustes_align(slr: Slr, rows: Rows, target_means: np.ndarray) -> Slr:
+    """Rotate the latent space so that its class means lie nearest to the target's."""
+    means = class_means(slr(rows.x), rows.y)
+    rotation, _ = orthogonal_procrustes(means - means.mean(axis=0), target_means)
+    return replace(slr, lda_axes=slr.lda_axes @ rotation)
+
+
+def _components(rows: int, width: int, classes: int, settings: LatentSettings) -> int:
+    """Without shrinkage, LDA can use no more directions than the within-class scatter has."""
+    rank = rows - 1 if settings.shrinkage else max(rows - classes, classes - 1)
+    return max(1, min(settings.components, width, rank))
+
+
+def _discriminant_axes(z: np.ndarray, y: np.ndarray, shrinkage: float) -> np.ndarray:
+    """LDA with every class counting alike, and its scatter shrunk towards a sphere. Best first."""
+    means = class_means(z, y)
+    weights = 1 / np.bincount(y)[y, None] / len(means)
+    within = (weights * (z - means[y])).T @ (z - means[y])
+    shrinkage = max(shrinkage, _LEAST_SHRINKAGE)
+    mean_variance = max(np.trace(within), 1e-9 * z.var(axis=0).sum(), 1e-30) / len(within)
+    within = (1 - shrinkage) * within + shrinkage * mean_variance * np.eye(len(within))
+    centred = means - means.mean(axis=0)
+    _, directions = eigh(centred.T @ centred, within)
+    return np.asarray(directions[:, ::-1])

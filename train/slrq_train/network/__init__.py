@@ -1,1 +1,0 @@
-"""The backbone: building, adapting and exporting it."""
