@@ -75,7 +75,7 @@ def heads(model: Model, crop: Path, seed: int) -> dict[str, float]:
         return np.array([found.embedding for found in map_in_order(model.embed, photos)])
 
     def random_views() -> np.ndarray:
-        views = augment(on_device(pixels, "cpu", size), rng, size)
+        views = augment(on_device(pixels, "cpu"), rng, size)
         return views.permute(0, 2, 3, 1).round().byte().contiguous().numpy()
 
     views = model.training.recipe["svm"]["views"]

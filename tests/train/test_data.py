@@ -79,3 +79,9 @@ def test_a_balanced_subset_takes_from_the_classes_in_turn(labels, most):
     available = np.bincount(y, minlength=5)
     assert taken.sum() == min(len(y), max(most, len(set(labels))))
     assert ((taken == available) | (taken >= taken.max() - 1)).all()
+
+
+def test_each_size_is_decoded_from_the_file_and_not_from_another_size(field):
+    photos = drawn(field, shots=2).photos
+    for path, pixels in zip(photos.paths, photos.pixels(128), strict=True):
+        assert np.array_equal(pixels, Image.open(path))

@@ -42,7 +42,7 @@ def test_other_backbones_learn_past_their_frozen_stages_and_export(
     name, embedding, labelled, tmp_path
 ):
     save_file(timm.create_model(name).state_dict(), tmp_path / "w.safetensors")
-    settings = BackboneSettings(name, str(tmp_path / "w.safetensors"), 64, embedding)
+    settings = BackboneSettings(name, str(tmp_path / "w.safetensors"), 128, embedding)
     start = Network(settings, symptoms=3, adaptable=True)
     exporter = Exporter(start)
     network = tuned(start, labelled)
@@ -53,9 +53,9 @@ def test_other_backbones_learn_past_their_frozen_stages_and_export(
     assert sum(moved) > len(moved) / 4
     assert all(map(torch.equal, start.buffers(), network.buffers()))
 
-    exported = Backbone(name, 64, labelled.symptoms, exporter.graph(network))
+    exported = Backbone(name, 128, labelled.symptoms, exporter.graph(network))
     expected = over_batches(network, network, labelled.photos, np.arange(1))
-    for ours, theirs in zip(exported(labelled.photos.pixels(64)[0]), expected, strict=True):
+    for ours, theirs in zip(exported(labelled.photos.pixels(128)[0]), expected, strict=True):
         np.testing.assert_allclose(ours, theirs[0], rtol=1e-2, atol=1e-3)
 
 

@@ -14,12 +14,9 @@ _TINT = 0.1
 _NOISE = 8
 
 
-def on_device(pixels: np.ndarray, device: str, size: int) -> torch.Tensor:
-    """Bytes (photos, height, width, 3) as floats (photos, 3, size, size)."""
-    batch = torch.from_numpy(np.ascontiguousarray(pixels)).to(device).permute(0, 3, 1, 2).float()
-    if batch.shape[-1] == size:
-        return batch
-    return functional.interpolate(batch, size, mode="bilinear", antialias=True)
+def on_device(pixels: np.ndarray, device: str) -> torch.Tensor:
+    """Bytes (photos, size, size, 3) as floats (photos, 3, size, size)."""
+    return torch.from_numpy(np.ascontiguousarray(pixels)).to(device).permute(0, 3, 1, 2).float()
 
 
 def augment(batch: torch.Tensor, rng: np.random.Generator, side: int) -> torch.Tensor:

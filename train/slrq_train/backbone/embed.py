@@ -41,7 +41,7 @@ def over_batches(
     starts = range(0, len(indices), size)
     outputs: list[np.ndarray] = []
     for start in progress(starts, len(starts), "Embedding", "batch"):
-        batch = on_device(pixels[indices[start : start + size]], network.device, network.size)
+        batch = on_device(pixels[indices[start : start + size]], network.device)
         if rng:
             batch = augment(batch, rng, network.size)
         parts = [part.float().cpu().numpy() for part in function(batch)]

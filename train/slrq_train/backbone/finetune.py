@@ -126,9 +126,7 @@ def _take_step(
     network: Network, optimiser: torch.optim.Optimizer, batch: _Batch, class_symptoms: np.ndarray
 ) -> None:
     torch.manual_seed(int(batch.rng.integers(2**63)))  # for dropout
-    views = augment(
-        on_device(batch.pixels, network.device, network.size), batch.rng, network.window
-    )
+    views = augment(on_device(batch.pixels, network.device), batch.rng, network.window)
     with mixed_precision(network.device):
         scores = network.symptom_scores(views)
     optimiser.zero_grad()

@@ -23,6 +23,8 @@ class Photo:
 
 
 class Photos:
+    """Each size is decoded from the files once, when it is first asked for."""
+
     def __init__(self, photos: Sequence[Photo], pixels: np.ndarray) -> None:
         self._photos = photos
         self._pixels = {pixels.shape[1]: pixels}
@@ -42,8 +44,11 @@ class Photos:
         return np.array([photo.signature for photo in self._photos])
 
     def pixels(self, size: int) -> np.ndarray:
-        """(photos, side, side, 3) bytes, at the size that they were read at."""
-        return next(iter(self._pixels.values()))
+        """(photos, size, size, 3) bytes."""
+        if size not in self._pixels:
+            decoded = map_in_order(partial(_decode_again, size=size), self.paths)
+            self._pixels[size] = _on_disk(progress(decoded, len(self), "Reading"), size)
+        return self._pixels[size]
 
     def only(self, indices: Sequence[int] | np.ndarray) -> "Photos":
         """Some of the photos, given by rising indices."""
@@ -117,6 +122,13 @@ def _try_reading(path: str, size: int) -> tuple[Photo, np.ndarray] | str:
         return str(bad)
     digest = hashlib.sha256(pixels.tobytes()).digest()
     return Photo(path, perceptual_signature(pixels), digest), pixels
+
+
+def _decode_again(path: str, size: int) -> np.ndarray:
+    try:
+        return decode(path, size)
+    except BadPhoto as bad:
+        raise SlrqError(f"{path}: can no longer be read: {bad}") from bad
 
 
 def _on_disk(pictures: Iterable[np.ndarray], size: int) -> np.ndarray:
