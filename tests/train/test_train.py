@@ -109,6 +109,8 @@ def test_training_on_the_exact_kernel_needs_no_qiskit_and_nothing_of_the_studys(
         ("base = 'fast'", "choose from paper"),
         ("[circuit]\nentanglement = 'ring'", "circuit.entanglement"),
         ("[backbone]\nname = 'no_such_net'", "not the name of a timm backbone"),
+        ("[backbone]\nname = 'efficientnet_b8'", "no pretrained weights named"),
+        ("[backbone]\nname = 'efficientnet_b0.nonsense'", "no pretrained weights named"),
         ("[backbone]\nweights = 'lost.pt'", "lost.pt: no such weights file"),
         ("[backbone]\nweights = 'r.toml'", "cannot be loaded as"),
     ],

@@ -5,10 +5,12 @@ import copy
 import io
 import logging
 import warnings
+from typing import Any
 
-import numpy as np
-import onnx
+import onnx_ir as ir
 import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass, RemoveUnusedNodesPass
+from onnxscript.rewriter.pattern import RewriteRuleClassBase, RewriteRuleSet
 from torch import nn
 
 from slrq.backbone import INPUT, OUTPUTS, open_session
@@ -59,52 +61,55 @@ class Exporter:
         with warnings.catch_warnings(action="ignore"):  # of weights that the graph has no use for
             self._program.apply_weights(_FromBytes(trained).state_dict())
             self._program.optimize()
-        model = self._program.model_proto
+        model = self._program.model
+        RewriteRuleSet([_PoolGlobally.rule(), _SpreadGate.rule()]).apply_to_model(model)
+        RemoveUnusedNodesPass()(model)
         _strip_notes(model)
-        _pool_globally(model)
-        _spread_gates(model)
-        return bytes(model.SerializeToString())
+        return bytes(ir.to_proto(model).SerializeToString())
 
 
-def _strip_notes(model: onnx.ModelProto) -> None:
+def _strip_notes(model: ir.Model) -> None:
     """The exporter notes each node's source file, which would give away the user's paths."""
-    graph = model.graph
-    parts = (*graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer)
-    for part in (model, graph, *parts):
-        part.ClearField("metadata_props")
-        part.ClearField("doc_string")
+    ClearMetadataAndDocStringPass()(model)
+    for value in ir.convenience.create_value_mapping(model.graph).values():
+        value.metadata_props.clear()
 
 
-def _pool_globally(model: onnx.ModelProto) -> None:
+class _PoolGlobally(RewriteRuleClassBase):
     """A mean over a whole map, as the pooling that onnxruntime does without reordering memory."""
-    constants = {tensor.name: tensor for tensor in model.graph.initializer}
-    ranks = {value.name: len(value.type.tensor_type.shape.dim) for value in model.graph.value_info}
-    for node in model.graph.node:
-        if node.op_type != "ReduceMean" or node.input[-1] not in constants:
-            continue
-        axes = {int(axis) % 4 for axis in onnx.numpy_helper.to_array(constants[node.input[-1]])}
-        if axes == {2, 3} and ranks.get(node.input[0]) == ranks.get(node.output[0]) == 4:
-            node.op_type = "GlobalAveragePool"
-            node.ClearField("attribute")
-            del node.input[1:]
+
+    def pattern(self, op: Any, maps: Any, axes: Any) -> Any:
+        return op.ReduceMean(maps, axes, keepdims=1)
+
+    def check(self, context: Any, maps: ir.Value, axes: ir.Value) -> bool:
+        if axes.const_value is None or len(maps.shape or ()) != 4:
+            return False
+        return set(axes.const_value.numpy() % 4) == {2, 3}
+
+    def rewrite(self, op: Any, maps: ir.Value, axes: ir.Value) -> Any:
+        return op.GlobalAveragePool(maps)
 
 
-def _spread_gates(model: onnx.ModelProto) -> None:
+class _SpreadGate(RewriteRuleClassBase):
     """Squeeze-and-excitation multiplies a map by one value a channel. onnxruntime reorders the map
     twice for that, and not at all if the values are first resized to the map's shape."""
-    graph, nodes = model.graph, []
-    shapes = {v.name: [d.dim_value for d in v.type.tensor_type.shape.dim] for v in graph.value_info}
-    for node in graph.node:
-        whole, gate = (shapes.get(name, []) for name in [*node.input, "", ""][:2])
-        if node.op_type == "Mul" and len(whole) == 4 and gate == [*whole[:2], 1, 1] != whole:
-            spread, scales = f"{node.output[0]}/gate", np.array([1, 1, *whole[2:]], np.float32)
-            graph.initializer.append(onnx.numpy_helper.from_array(scales, f"{spread}/scales"))
-            nearest = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
-            inputs = [node.input[1], "", f"{spread}/scales"]
-            nodes.append(
-                onnx.helper.make_node("Resize", inputs, [spread], mode="nearest", **nearest)
-            )
-            node.input[1] = spread
-        nodes.append(copy.copy(node))
-    graph.ClearField("node")
-    graph.node.extend(nodes)
+
+    def pattern(self, op: Any, maps: Any, gate: Any) -> Any:
+        return op.Mul(maps, gate)
+
+    def check(self, context: Any, maps: ir.Value, gate: ir.Value) -> bool:
+        shape = list(maps.shape or ())
+        is_gate = len(shape) == 4 and list(gate.shape or ()) == [1, shape[1], 1, 1] != shape
+        return is_gate and shape[0] == 1
+
+    def rewrite(self, op: Any, maps: ir.Value, gate: ir.Value) -> Any:
+        scales = op.Constant(value_floats=[1.0, 1.0, *map(float, maps.shape[2:])])
+        spread = op.Resize(
+            gate,
+            None,
+            scales,
+            mode="nearest",
+            coordinate_transformation_mode="asymmetric",
+            nearest_mode="floor",
+        )
+        return op.Mul(maps, spread)

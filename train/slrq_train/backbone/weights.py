@@ -12,7 +12,7 @@ from slrq.errors import SlrqError
 from slrq.messages import log
 from slrq_train.recipe import BackboneSettings
 
-_HUB_FILE = "model.safetensors"
+_USUAL_FILE = "model.safetensors"
 _SECONDS_TO_ANSWER = 5
 
 
@@ -24,28 +24,24 @@ def weights_file(settings: BackboneSettings) -> Path:
         if not Path(settings.weights).is_file():
             raise SlrqError(f"{settings.weights}: no such weights file")
         return Path(settings.weights)
-    try:
-        repository = timm.models.get_pretrained_cfg(settings.name).hf_hub_id
-    except (RuntimeError, AttributeError) as error:
-        raise SlrqError(f"timm has no pretrained weights named {settings.name!r}") from error
-    cached = try_to_load_from_cache(repository, _HUB_FILE)
+    repository, file = _hub_source(settings.name)
+    cached = try_to_load_from_cache(repository, file)
     if isinstance(cached, str):
         return Path(cached)
     try:
         _check_reachable()
         log.info("Downloading the weights of %s", settings.name)
-        return Path(hf_hub_download(repository, _HUB_FILE))
+        return Path(hf_hub_download(repository, file))
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise SlrqError(
             f"the weights of {settings.name} are not on this machine and cannot be downloaded "
-            f"({str(error).strip().splitlines()[0]}). Fetch {_HUB_FILE} of {repository} from "
+            f"({str(error).strip().splitlines()[0]}). Fetch {file} of {repository} from "
             "Hugging Face, and name it as `weights` under [backbone] in a recipe"
         ) from error
 
 
 def is_cached(settings: BackboneSettings) -> bool:
-    repository = timm.models.get_pretrained_cfg(settings.name).hf_hub_id
-    return isinstance(try_to_load_from_cache(repository, _HUB_FILE), str)
+    return isinstance(try_to_load_from_cache(*_hub_source(settings.name)), str)
 
 
 def load_pretrained(settings: BackboneSettings, drop_path: float) -> nn.Module:
@@ -64,6 +60,20 @@ def load_pretrained(settings: BackboneSettings, drop_path: float) -> nn.Module:
     except Exception as error:  # each architecture and file format fails in its own way
         cause = str(error).strip().partition("\n")[0]
         raise SlrqError(f"{file}: cannot be loaded as {settings.name}: {cause}") from error
+
+
+def _hub_source(name: str) -> tuple[str, str]:
+    """The repository of a backbone's weights, and their file in it."""
+    try:
+        config = timm.models.get_pretrained_cfg(name)
+    except RuntimeError:  # a known architecture with an unknown tag
+        config = None
+    if not (config and config.hf_hub_id):
+        raise SlrqError(
+            f"timm has no pretrained weights named {name!r}; choose another backbone, or name a "
+            "file as `weights`"
+        )
+    return config.hf_hub_id, config.hf_hub_filename or _USUAL_FILE
 
 
 def _check_reachable() -> None:

@@ -1,11 +1,11 @@
 """Making every class count alike."""
 
 import numpy as np
+from sklearn.utils.class_weight import compute_sample_weight
 
 
 def balanced_weights(y: np.ndarray) -> np.ndarray:
-    counts = np.bincount(y)
-    return len(y) / len(counts) / counts[y]
+    return np.asarray(compute_sample_weight("balanced", y))
 
 
 def balanced_subset(y: np.ndarray, most: int, seed: int = 0) -> np.ndarray:

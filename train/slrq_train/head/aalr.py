@@ -1,6 +1,7 @@
 """Angle-aware latent rescaling (AALR), and the intervals that are worth trying for it."""
 
 import numpy as np
+from scipy.optimize import bisect
 
 from slrq.head.latent import Aalr
 from slrq.quantum.circuit import Circuit
@@ -11,6 +12,7 @@ from slrq_train.recipe import AngleSettings
 Interval = tuple[float, float]
 
 _ROWS_FOR_A_MEDIAN = 64
+_WIDTHS = (1e-4, np.pi)
 
 
 def fit_aalrs(latents: Dataset, interval: Interval, shared_scale: bool) -> PerFit[Aalr]:
@@ -39,9 +41,16 @@ def interval_for(
     some = np.random.default_rng(0).permutation(len(z))[:_ROWS_FOR_A_MEDIAN]
     unit = fit_aalr(z, (-0.5, 0.5), shared_scale)(z[some])
     above = np.triu_indices(len(unit), 1)
-    narrow, wide = 1e-4, np.pi
-    for _ in range(10):
-        width = float(np.sqrt(narrow * wide))
-        alike = np.median(kernel_matrix(circuit, circuit.centre + width * unit)[above])
-        narrow, wide = (width, wide) if alike > median else (narrow, width)
+
+    def excess(log_width: float) -> float:
+        gram = kernel_matrix(circuit, circuit.centre + np.exp(log_width) * unit)
+        return float(np.median(gram[above])) - median
+
+    narrowest, widest = np.log(_WIDTHS)
+    if excess(widest) >= 0:  # few qubits may never get down to the median
+        width = _WIDTHS[1]
+    elif excess(narrowest) <= 0:
+        width = _WIDTHS[0]
+    else:
+        width = float(np.exp(bisect(excess, narrowest, widest, xtol=0.01)))
     return circuit.centre - width / 2, circuit.centre + width / 2

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import eigh, orthogonal_procrustes
+from sklearn.decomposition import PCA
 
 from slrq.head.latent import Slr
 from slrq_train.data.rows import Dataset, PerFit, Rows
@@ -11,6 +12,7 @@ from slrq_train.recipe import LatentSettings
 
 _LEAST_SHRINKAGE = 1e-6  # keeps the scatter invertible when a class's photos are all alike
 _DAMPING = 0.1
+_EXACT_PCA_UP_TO = 400
 
 
 def latent_dimensions(rows: int, width: int, classes: int, settings: LatentSettings) -> int:
@@ -46,15 +48,12 @@ def fit_slr(x: np.ndarray, y: np.ndarray, settings: LatentSettings, dimensions: 
     return Slr(mean, (axes.T / scale).T, np.ascontiguousarray(directions[:, :dimensions]))
 
 
-def principal_axes(centred: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """The leading variances (most,) and axes (width, most), by the cheaper decomposition."""
-    if len(centred) >= centred.shape[1]:
-        squares, axes = (part[..., ::-1] for part in eigh(centred.T @ centred))
-    else:
-        _, values, rows = np.linalg.svd(centred, full_matrices=False)
-        squares = values**2
-        axes = rows.T
-    return squares[:most].clip(0) / len(centred), axes[:, :most]
+def principal_axes(x: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The leading variances (most,) and axes (width, most). Exact, unless that would be slow."""
+    solver = "full" if min(x.shape) <= _EXACT_PCA_UP_TO else "randomized"
+    with np.errstate(divide="ignore", invalid="ignore"):  # in shares of a variance that may be 0
+        pca = PCA(min(most, *x.shape), svd_solver=solver, random_state=0).fit(x)
+    return pca.singular_values_**2 / len(x), pca.components_.T
 
 
 def class_means(z: np.ndarray, y: np.ndarray) -> np.ndarray:
