@@ -20,7 +20,7 @@ class Features(NamedTuple):
 
     embedding: np.ndarray  # what SLR takes
     stage_statistics: np.ndarray  # each channel's mean and spread; familiarity is judged by them
-    maps: np.ndarray  # (symptoms, height, width): the evidence for each symptom
+    maps: np.ndarray  # (maps, height, width): the evidence at each place
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Backbone:
 
     name: str  # timm's, for the network that it started from
     size: int
-    symptoms: list[str]  # what each of its maps shows
+    map_names: list[str]  # what each map shows: a symptom, or one of several healthy classes
     graph: bytes = field(repr=False)
 
     def __call__(self, pixels: np.ndarray) -> Features:

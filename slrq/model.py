@@ -15,7 +15,7 @@ from slrq.cores import map_in_order
 from slrq.head.calibration import Calibration
 from slrq.head.classifier import Classifier
 from slrq.head.familiarity import Familiarity
-from slrq.labels.names import class_symptoms, is_compound, symptom_names
+from slrq.labels.names import class_parts, is_compound, symptom_names
 from slrq.photos.capture import capture
 from slrq.photos.decode import BadPhoto, Photo, decode
 from slrq.provenance import Training
@@ -202,11 +202,11 @@ class Model(ModelParts):
 
     @cached_property
     def _class_symptoms(self) -> np.ndarray:
-        return class_symptoms(self.classes, self.symptoms)
+        return class_parts(self.classes, self.symptoms)
 
     @cached_property
     def _class_maps(self) -> np.ndarray:
-        return class_symptoms(self.classes, self.backbone.symptoms)
+        return class_parts(self.classes, self.backbone.map_names)
 
     @cached_property
     def _blas(self) -> ThreadpoolController:

@@ -8,7 +8,7 @@ import numpy as np
 from slrq import metrics
 from slrq.errors import SlrqError
 from slrq.labels.dataset import labelled_photos
-from slrq.labels.names import class_symptoms, is_healthy, symptom_names
+from slrq.labels.names import class_parts, is_healthy, symptom_names
 from slrq.messages import count, join_names, log, progress, text_table
 from slrq.model import Model
 from slrq.photos.walk import PathName
@@ -56,7 +56,7 @@ def _classification(
     on_subset = metrics.scores(truth[subset], predicted[subset])
     copies = metrics.bootstrap(counts)
     symptoms = symptom_names(classes) if compound else []
-    has_symptom = class_symptoms(classes, symptoms)
+    has_symptom = class_parts(classes, symptoms)
     alone = np.eye(len(classes), dtype=bool)
     return {
         "accuracy": metrics.accuracy(counts),

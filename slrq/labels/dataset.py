@@ -8,7 +8,7 @@ from pathlib import Path
 
 from slrq.errors import SlrqError
 from slrq.labels.locate import Locator
-from slrq.labels.names import class_names, lookalikes, symptoms_of
+from slrq.labels.names import HEALTHY, class_names, lookalikes, parts_of
 from slrq.labels.table import LabelRecord, read_table
 from slrq.messages import count, join_names, log
 from slrq.photos.walk import PathName, find_photos, path_order
@@ -31,13 +31,15 @@ def labelled_photos(
     written = [_in_scope(rows, inside, identity) for rows in written]
     listed_in_tables = {identity(row.photo) for rows in written for row in rows}
     labelled = {identity(row.photo): row.label for rows in written for row in rows if row.label}
-    table_symptoms = {s for label in {*labelled.values(), *known} for s in symptoms_of(label)}
+    table_symptoms = {s for label in {*labelled.values(), *known} for s in parts_of(label)} | {
+        HEALTHY
+    }
 
     by_folder = []
     for folder, photos in folders.items():
         rows = _folder_labels(folder, photos)
         names = sorted({row.label for row in rows})
-        like_classes = any(symptoms_of(name) <= table_symptoms for name in names)
+        like_classes = any(parts_of(name) <= table_symptoms for name in names)
         unlisted = [photo for photo in photos if identity(photo) not in listed_in_tables]
         # A table that labels a few photos of class folders corrects them; else it is the source.
         corrected = like_classes and 2 * sum(identity(p) in labelled for p in photos) < len(photos)

@@ -18,34 +18,44 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
+def parts_of(name: str) -> frozenset[str]:
+    """What a class's name is made of. Names with the same parts are one class."""
+    return frozenset(tidy(part).casefold() for part in name.split("+"))
+
+
 def symptoms_of(name: str) -> frozenset[str]:
-    """The set that a class name, spelled with +, stands for. `healthy` is the empty set."""
-    return _parts(name) - {HEALTHY}
+    """The parts that do not say `healthy`. This is the one definition of health.
 
-
-def symptom_names(classes: Sequence[str]) -> list[str]:
-    """Every symptom of the classes, as first spelled."""
-    spelled: dict[str, str] = {}
-    for name in classes:
-        for part in name.split("+"):
-            spelled.setdefault(part.casefold(), part)
-    return [spelled[key] for key in sorted(spelled) if key != HEALTHY]
-
-
-def class_symptoms(classes: Sequence[str], symptoms: Sequence[str]) -> np.ndarray:
-    """Which of the symptoms each class has: (classes, symptoms)."""
-    table = [[symptom.casefold() in _parts(name) for symptom in symptoms] for name in classes]
-    return np.array(table, bool)
-
-
-def is_compound(classes: Sequence[str]) -> bool:
-    return any("+" in name for name in classes)
+    `Apple_healthy` and `Pear_healthy` both have no symptom, and yet they are two classes.
+    """
+    return frozenset(part for part in parts_of(name) if not _says_healthy(part))
 
 
 def is_healthy(name: str) -> bool:
-    """True also for a crop's own healthy class, such as `Tomato_healthy`."""
-    words = re.split(r"[\W_]+", name.casefold())
-    return HEALTHY in words and not {"not", "non"} & set(words)
+    return not symptoms_of(name)
+
+
+def is_compound(classes: Sequence[str]) -> bool:
+    return any(len(parts_of(name)) > 1 for name in classes)
+
+
+def part_names(classes: Sequence[str]) -> list[str]:
+    """Every part of the classes' names, as first spelled, in order."""
+    spelling: dict[str, str] = {}
+    for name in classes:
+        for part in name.split("+"):
+            spelling.setdefault(part.casefold(), part)
+    return [spelling[key] for key in sorted(spelling)]
+
+
+def symptom_names(classes: Sequence[str]) -> list[str]:
+    return [part for part in part_names(classes) if not is_healthy(part)]
+
+
+def class_parts(classes: Sequence[str], parts: Sequence[str]) -> np.ndarray:
+    """Which of the parts, such as symptoms, each class has: (classes, parts)."""
+    table = [[part.casefold() in parts_of(name) for part in parts] for name in classes]
+    return np.array(table, bool)
 
 
 def class_names(labels: dict[str, str], known: Sequence[str] = ()) -> dict[str, str]:
@@ -55,8 +65,8 @@ def class_names(labels: dict[str, str], known: Sequence[str] = ()) -> dict[str, 
     separate symptoms only where every part is also a whole label.
     """
     whole = {tidy(label).casefold() for label in labels}
-    whole |= {name.casefold() for name in symptom_names(known)}
-    spelling = {symptoms_of(name): name for name in known}
+    whole |= {name.casefold() for name in part_names(known)}
+    spelling = {parts_of(name): name for name in known}
     names = {}
     for label, source in labels.items():
         parts = [word for part in label.split("+") for word in _split(tidy(part), whole) if word]
@@ -65,9 +75,9 @@ def class_names(labels: dict[str, str], known: Sequence[str] = ()) -> dict[str, 
             raise SlrqError(f"{source}: the label {label!r} has a |, which results use for lists")
         if not name or len(name) > MAX_LABEL_LENGTH or re.search("[\0-\x1f\udc80-\udcff]", name):
             raise SlrqError(f"{source}: {label[:MAX_LABEL_LENGTH]!r} cannot be a class's name")
-        if symptoms_of(name) and HEALTHY in map(str.casefold, parts):
+        if symptoms_of(name) and any(map(is_healthy, parts)):
             raise SlrqError(f"{source}: the label {label!r} is both healthy and diseased")
-        names[label] = spelling.setdefault(symptoms_of(name), name)
+        names[label] = spelling.setdefault(parts_of(name), name)
     return names
 
 
@@ -84,8 +94,9 @@ def lookalikes(classes: Iterable[str]) -> list[tuple[str, str]]:
     ]
 
 
-def _parts(name: str) -> frozenset[str]:
-    return frozenset(tidy(part).casefold() for part in name.split("+"))
+def _says_healthy(part: str) -> bool:
+    words = set(re.split(r"[\W_]+", part))
+    return HEALTHY in words and not {"not", "non"} & words
 
 
 def _split(part: str, whole: set[str]) -> list[str]:

@@ -87,7 +87,7 @@ def _try_out(model: Model) -> None:
     fits = (
         svm.classes == classes == len(set(model.classes))
         and set(model.classes) <= set(model.training.photos)
-        and len(features.maps) == len(model.backbone.symptoms)
+        and len(features.maps) == len(model.backbone.map_names)
         and calibration.class_prior.shape == (classes,)
         and calibration.class_prior.min() > 0
         and calibration.true_class_probabilities.shape == calibration.weights.shape

@@ -25,7 +25,7 @@ def to_manifest(parts: ModelParts, members: NewMembers) -> schema.Manifest:
         preprocessing=schema.Preprocessing(backbone.size),
         backbone=schema.Backbone(
             name=backbone.name,
-            symptoms=backbone.symptoms,
+            map_names=backbone.map_names,
             graph=members.add("backbone.onnx", backbone.graph),
         ),
         training=msgspec.convert(msgspec.to_builtins(parts.training), schema.Training),
@@ -42,7 +42,7 @@ def to_model(manifest: schema.Manifest, members: StoredMembers, fingerprint: str
         backbone=Backbone(
             name=manifest.backbone.name,
             size=manifest.preprocessing.size,
-            symptoms=manifest.backbone.symptoms,
+            map_names=manifest.backbone.map_names,
             graph=members.read(manifest.backbone.graph),
         ),
         classifier=_load_classifier(manifest.classifier, members),

@@ -29,7 +29,7 @@ def _from_format_1(manifest: Json) -> Json:
             spelling.setdefault(part.casefold(), part)
     backbone = {
         "name": recipe.get("backbone", {}).get("name", "unknown"),
-        "symptoms": [spelling[key] for key in sorted(spelling) if key != "healthy"],
+        "map_names": [spelling[key] for key in sorted(spelling) if key != "healthy"],
         "graph": "backbone.onnx",
     }
     return _add(

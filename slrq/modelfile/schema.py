@@ -27,7 +27,7 @@ class Preprocessing(Strict):
 
 class Backbone(Strict):
     name: str
-    symptoms: list[str]
+    map_names: list[str]
     graph: Member
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from slrq import SlrqError
 from slrq.labels.dataset import labelled_photos
-from slrq.labels.names import class_names, is_healthy, lookalikes
+from slrq.labels.names import class_names, is_healthy, lookalikes, symptom_names
 
 TRUTH = {"a1": "scab", "a2": "rust", "a3": "scab+rust", "a4": "healthy", "7": "scab"}
 LINES = ["image,label", *(f"{name}.jpg,{label}" for name, label in TRUTH.items())]
@@ -50,7 +50,7 @@ def test_a_space_separates_symptoms_only_where_each_word_is_a_whole_label():
     assert names("leaf rust", "scab", "scab, leaf rust")[2] == "scab+leaf rust"
 
 
-@pytest.mark.parametrize("label", ["a|b", "healthy+scab", "+", "x" * 300])
+@pytest.mark.parametrize("label", ["a|b", "healthy+scab", "Pear_healthy+scab", "+", "x" * 300])
 def test_a_label_that_cannot_be_a_class_is_refused_with_its_place(label):
     with pytest.raises(SlrqError, match="here"):
         names(label)
@@ -59,6 +59,12 @@ def test_a_label_that_cannot_be_a_class_is_refused_with_its_place(label):
 def test_a_crops_own_healthy_class_counts_as_healthy():
     labels = ["Healthy", "Potato___healthy", "unhealthy", "not healthy"]
     assert list(map(is_healthy, labels)) == [True, True, False, False]
+
+
+def test_several_crops_healthy_classes_stay_distinct_and_none_is_a_symptom():
+    classes = ["Apple_healthy", "Pear_healthy", "healthy", "scab", "scab+rust"]
+    assert names(*classes) == classes
+    assert symptom_names(classes) == ["rust", "scab"]
 
 
 def test_slips_and_punctuation_look_alike_but_numbered_stages_do_not():

@@ -6,6 +6,7 @@ release said of them, and its results files with their journals. Never write tho
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -41,6 +42,11 @@ def read_rows(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+def but_healthy(columns):
+    """That release took a crop's healthy class for a symptom."""
+    return {k: v for k, v in columns.items() if not re.fullmatch(r"(has_)?[A-Z][a-z]+_healthy", k)}
+
+
 def assert_holds(new, old):
     """All that `old` says, `new` says too."""
     if isinstance(old, dict):
@@ -59,7 +65,7 @@ def test_a_released_model_gives_its_released_answers(name):
         assert found.review == expected["review"]
         assert list(found.candidates) == expected["candidates"]
         assert found.probabilities == pytest.approx(expected["probabilities"], abs=1e-3)
-        assert found.symptoms == pytest.approx(expected["symptoms"], abs=1e-3)
+        assert found.symptoms == pytest.approx(but_healthy(expected["symptoms"]), abs=1e-3)
         if found.status == "ok":
             np.testing.assert_allclose(found.evidence, expected["evidence"], atol=1e-3)
 
@@ -68,6 +74,7 @@ def test_a_released_model_gives_its_released_answers(name):
 def test_a_released_model_keeps_its_fingerprint_version_and_description(name):
     expected = json.loads(Path(f"{name}.inspect.json").read_text())
     assert expected["format_version"] == 1
+    expected["symptoms"] = list(but_healthy(dict.fromkeys(expected["symptoms"])))
     assert_holds(json.loads(cli("inspect", f"{name}.slrq", "--json").stdout), expected)
 
 
@@ -91,7 +98,7 @@ def test_a_released_journal_resumes(name, finished):
     for new, old in zip(after, before, strict=True):
         assert new["label"] == old["label"]
         if finished:
-            assert_holds(new, old)
+            assert_holds(new, but_healthy(old))
 
 
 @pytest.mark.parametrize("field", ["backbone", "second_look"])

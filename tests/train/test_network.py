@@ -31,7 +31,7 @@ def labelled(leaves):
 def tuned(start, labelled, stage=FINAL):
     sets = [TrainingSet.of(labelled, np.arange(len(labelled)))]
     settings = AdaptSettings(steps=3, batch=2, frozen_stages=1)
-    return fine_tune(start, sets, labelled.class_symptoms, settings, 3, Run(), stage)
+    return fine_tune(start, sets, labelled.class_maps, settings, 3, Run(), stage)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_other_backbones_learn_past_their_frozen_stages_and_export(
     assert sum(moved) > len(moved) / 4
     assert all(map(torch.equal, start.buffers(), network.buffers()))
 
-    exported = Backbone(name, 128, labelled.symptoms, exporter.graph(network))
+    exported = Backbone(name, 128, labelled.map_names, exporter.graph(network))
     expected = over_batches(network, network, labelled.photos, np.arange(1))
     for ours, theirs in zip(exported(labelled.photos.pixels(128)[0]), expected, strict=True):
         np.testing.assert_allclose(ours, theirs[0], rtol=1e-2, atol=1e-3)
@@ -113,7 +113,7 @@ def test_a_frozen_networks_evidence_is_on_the_side_of_the_lesions(model):
         on_left = seed % 2 == 0
         half = np.s_[:, :64] if on_left else np.s_[:, 64:]
         picture[half] = spotted[half]
-        mildew = model.embed(picture).maps[model.backbone.symptoms.index("mildew")]
+        mildew = model.embed(picture).maps[model.backbone.map_names.index("mildew")]
         left, right = np.hsplit(mildew, 2)
         found.append((left.mean() > right.mean()) == on_left)
     assert np.mean(found) >= 0.8

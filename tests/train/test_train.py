@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -144,6 +145,24 @@ def test_missing_weights_are_named_when_there_is_no_network(field, tmp_path):
     offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_ENDPOINT": "http://127.0.0.1:9"}
     said = shell(*SLRQ, "train", field, "--out", "m.slrq", status=1, env=offline, timeout=60)
     assert "weights of tf_efficientnet_b0.ns_jft_in1k are not on this machine" in said.stderr
+
+
+@pytest.mark.parametrize(
+    ("healthy", "maps"),
+    [
+        (["Apple_healthy"], ["rust", "scab"]),
+        (["Apple_healthy", "Pear_healthy"], ["Apple_healthy", "Pear_healthy", "rust", "scab"]),
+    ],
+)
+def test_a_healthy_class_is_never_a_symptom(field, tiny_recipe, healthy, maps):
+    for folder, name in zip(("healthy", "mildew"), healthy, strict=False):
+        (field / folder).rename(field / name)
+    shutil.rmtree(field / "mildew", ignore_errors=True)
+    recipe = load_recipe(tiny_recipe).changed(adapt={"steps": 2, "fold_steps": 2})
+    model = pipeline.train([field], "m.slrq", recipe=recipe)
+    assert model.classes[: len(healthy)] == healthy
+    assert model.symptoms == ["rust", "scab"]
+    assert model.backbone.map_names == maps
 
 
 def test_a_missing_extra_prints_the_install_line(field):

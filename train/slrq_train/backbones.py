@@ -44,7 +44,7 @@ def fit_backbones(
     ) -> Network:
         sets = [TrainingSet.of(labelled, indices), *filter(None, [taught])]
         steps = stretch_steps(steps, len(labelled))
-        return fine_tune(start, sets, labelled.class_symptoms, recipe.adapt, steps, run, stage)
+        return fine_tune(start, sets, labelled.class_maps, recipe.adapt, steps, run, stage)
 
     schedule = recipe.teaching if pseudo_labels.final else recipe.adapt
     folds = [

@@ -28,7 +28,7 @@ _LIBRARIES = ("torch", "timm", "scikit-learn", "numpy", "pillow", "onnx", "onnxr
 def export_backbone(job: Job, network: Network, classifier: Classifier) -> Backbone:
     """The network in ONNX. Every output is checked, on photos of every class."""
     labelled = job.labelled
-    backbone = Backbone(network.name, network.size, labelled.symptoms, job.exporter.graph(network))
+    backbone = Backbone(network.name, network.size, labelled.map_names, job.exporter.graph(network))
     some = balanced_subset(labelled.labels, _PHOTOS_CHECKED)
     embeddings, statistics, maps = over_batches(network, network, labelled.photos, some)
     exported = list(map_in_order(backbone, labelled.photos.pixels(network.size)[some]))

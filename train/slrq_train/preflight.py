@@ -79,7 +79,7 @@ def preflight(
     labelled = _draw(records, recipe, shots, rng)
     plan = split(labelled, recipe.held_out, shots)
     report_untested(labelled, plan)
-    symptoms = len(labelled.symptoms)
+    symptoms = len(labelled.map_names)
     pretrained = Network(recipe.backbone, symptoms, not recipe.adapt.frozen).to(device)
     for teacher in recipe.teaching.teachers:
         Network(teacher.backbone, symptoms, adaptable=True)

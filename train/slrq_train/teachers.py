@@ -99,10 +99,10 @@ def _teacher_probabilities(
     stage: Stage,
 ) -> np.ndarray:
     """(unlabelled photos, classes), by a whole model that learns from the photos in `train`."""
-    start = Network(teacher.backbone, len(labelled.symptoms), adaptable=True).to(run.device)
+    start = Network(teacher.backbone, len(labelled.map_names), adaptable=True).to(run.device)
     sets = [TrainingSet.of(labelled, train)]
     adapt = teacher.adapt
-    network = fine_tune(start, sets, labelled.class_symptoms, adapt, adapt.steps, run, stage)
+    network = fine_tune(start, sets, labelled.class_maps, adapt, adapt.steps, run, stage)
 
     views = views_a_photo(len(train), recipe.svm)
     rngs = [None, *(run.rng(stage.part("views"), view) for view in range(1, views))]

@@ -24,7 +24,7 @@ def fit_maps(network: Network, labelled: LabelledPhotos, indices: np.ndarray) ->
     some = indices[balanced_subset(labelled.labels[indices], _MOST_PHOTOS)]
     (maps,) = over_batches(network, features, labelled.photos, some)
     means = maps.mean(axis=(2, 3))
-    present = labelled.class_symptoms[labelled.labels[some]]
+    present = labelled.class_maps[labelled.labels[some]]
     ridge = Ridge(alpha=float(means.var(axis=0).sum()) + 1e-9).fit(means, present.astype(float))
     slopes = ridge.coef_.reshape(present.shape[1], -1)
     absent = ~present / np.maximum(np.sum(~present, axis=0), 1)

@@ -51,7 +51,7 @@ class _Batch(NamedTuple):
 def fine_tune(
     start: Network,
     sets: Sequence[TrainingSet],
-    class_symptoms: np.ndarray,
+    class_maps: np.ndarray,
     settings: AdaptSettings,
     steps: int,
     run: Run,
@@ -83,7 +83,7 @@ def fine_tune(
         for step, batch in enumerate(shown, done):
             for group in optimiser.param_groups:
                 group["lr"] = group["peak_lr"] * _one_cycle((step + 0.5) / steps)
-            _take_step(network, optimiser, batch, class_symptoms)
+            _take_step(network, optimiser, batch, class_maps)
             run.checkpoint.offer(stage.key, partial(state, step + 1))
         run.checkpoint.save(stage.key, state(steps))
     return network.eval()
@@ -123,22 +123,22 @@ def _draw_batch(
 
 
 def _take_step(
-    network: Network, optimiser: torch.optim.Optimizer, batch: _Batch, class_symptoms: np.ndarray
+    network: Network, optimiser: torch.optim.Optimizer, batch: _Batch, class_maps: np.ndarray
 ) -> None:
     torch.manual_seed(int(batch.rng.integers(2**63)))  # for dropout
     views = augment(on_device(batch.pixels, network.device), batch.rng, network.window)
     with mixed_precision(network.device):
         scores = network.symptom_scores(views)
     optimiser.zero_grad()
-    _loss(scores, scores.new_tensor(batch.targets), class_symptoms).backward()
+    _loss(scores, scores.new_tensor(batch.targets), class_maps).backward()
     optimiser.step()
 
 
-def _loss(scores: torch.Tensor, targets: torch.Tensor, class_symptoms: np.ndarray) -> torch.Tensor:
+def _loss(scores: torch.Tensor, targets: torch.Tensor, class_maps: np.ndarray) -> torch.Tensor:
     """Each symptom is judged alone, so compound classes share examples; plain ones also vie."""
-    table = scores.new_tensor(class_symptoms)
+    table = scores.new_tensor(class_maps)
     loss = functional.binary_cross_entropy_with_logits(scores, 0.02 + 0.96 * targets @ table)
-    if (class_symptoms.sum(axis=1) > 1).any():
+    if (class_maps.sum(axis=1) > 1).any():
         return loss
     return loss + functional.cross_entropy(scores @ table.T, targets, label_smoothing=0.1)
 

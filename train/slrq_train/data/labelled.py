@@ -11,7 +11,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from slrq.errors import SlrqError
-from slrq.labels.names import class_symptoms, symptom_names
+from slrq.labels.names import HEALTHY, class_parts, is_healthy, part_names, symptom_names
 from slrq.labels.table import LabelRecord
 from slrq.messages import join_names, log
 from slrq.model import MAX_CLASSES
@@ -38,13 +38,16 @@ class LabelledPhotos:
         return np.bincount(self.labels)
 
     @cached_property
-    def symptoms(self) -> list[str]:
-        return symptom_names(self.classes)
+    def map_names(self) -> list[str]:
+        """What a network has a map for: each symptom, and healthy classes to be told apart."""
+        if sum(map(is_healthy, self.classes)) < 2:
+            return symptom_names(self.classes)
+        return [part for part in part_names(self.classes) if part.casefold() != HEALTHY]
 
     @cached_property
-    def class_symptoms(self) -> np.ndarray:
-        """(classes, symptoms)."""
-        return class_symptoms(self.classes, self.symptoms)
+    def class_maps(self) -> np.ndarray:
+        """Which maps speak for each class: (classes, maps)."""
+        return class_parts(self.classes, self.map_names)
 
     @property
     def fingerprint(self) -> str:
