@@ -28,7 +28,7 @@ def main(rows: int, classes: int) -> None:
     started = time.perf_counter()
     plan = cross_validation(y, np.arange(rows), recipe.held_out.folds)
     head = fit_head(Dataset.of(plan, Rows.one_a_photo(x, y)), uniform_prior(classes), recipe)
-    held_out = score_held_out(head.fit)
+    held_out = score_held_out(head.fit, recipe.angles)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"{time.perf_counter() - started:.0f} s, {peak:.1f} GB, {head.classifier.circuit}")
     print(f"{len(head.classifier.quantum_svm.svm.support)} support vectors; {held_out}")

@@ -22,7 +22,7 @@ from slrq_train.head.aalr import fit_aalr, interval_for
 from slrq_train.head.alignment import Aligner, target_alignment
 from slrq_train.head.calibration import calibrate
 from slrq_train.head.chain import fit_head
-from slrq_train.head.control import score_held_out
+from slrq_train.head.control import score_held_out, tune_control
 from slrq_train.head.familiarity import fit_familiarity
 from slrq_train.head.health import kernel_health
 from slrq_train.head.objectives import centred_alignment, svc_loss
@@ -274,5 +274,19 @@ def test_theta_is_kept_when_held_out_photos_agree_and_not_for_random_labels():
 def test_on_many_overlapping_classes_the_head_keeps_up_with_the_rbf_control():
     x, y = blobs(12, 60, 8, spread=2.2)
     recipe = load_recipe("quick").changed(alignment={"steps": 0})
-    held_out = score_held_out(fit_head(folded(x, y, 2), uniform_prior(12), recipe).fit)
+    head = fit_head(folded(x, y, 2), uniform_prior(12), recipe)
+    held_out = score_held_out(head.fit, recipe.angles)
     assert held_out.quantum.accuracy > held_out.rbf_control.accuracy - 0.02
+
+
+def test_the_control_is_scikit_learns_rbf_svm_on_the_same_angles():
+    x, y = blobs(4, 20, 30, spread=5)
+    recipe = load_recipe("paper").changed(alignment={"steps": 0}, angles={"medians": [0.5]})
+    head = fit_head(folded(x, y, 2), uniform_prior(4), recipe)
+    control = tune_control(head.fit, recipe.angles)
+
+    angles = head.classifier.angles(x)
+    gamma = np.log(2) / np.median(pdist(angles) ** 2)
+    theirs = SVC(C=control.c, gamma=gamma, break_ties=True).fit(angles, y)
+    new = np.random.default_rng(0).random((200, 3))
+    assert (control.scores(head.fit.angles.final, new).argmax(1) == theirs.predict(new)).all()

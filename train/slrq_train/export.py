@@ -50,7 +50,7 @@ def record_training(job: Job, fit: KernelFit, unlabelled_photos: int) -> Trainin
         fingerprint=labelled.fingerprint,
         libraries={"slrq": __version__, **{name: version(name) for name in _LIBRARIES}},
         c=fit.c,
-        held_out=score_held_out(fit),
+        held_out=score_held_out(fit, job.recipe.angles),
         alignment=fit.alignment.report,
         kernel_health=str(fit.health),
     )

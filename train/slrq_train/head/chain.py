@@ -37,7 +37,6 @@ class KernelFit:
     c: float
     alignment: Alignment
     held_out_scores: np.ndarray  # (held-out photos, classes), in the order of the splits
-    latents: Dataset
     angles: Dataset
     search: Search  # so that a control can be tuned in the same way
 
@@ -99,7 +98,7 @@ def fit_kernel_svm(
 
     svms = _fit_svms(angles, circuit, alignment.thetas, c, trainer, backend.kernel)  # SVM
     scores = _held_out_scores(angles, svms)
-    return KernelFit(aalrs[best].final, svms.final, c, alignment, scores, latents, angles, search)
+    return KernelFit(aalrs[best].final, svms.final, c, alignment, scores, angles, search)
 
 
 def _fit_svms(

@@ -6,7 +6,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn.svm import SVC
 
 from slrq import metrics
 from slrq.quantum.circuit import Circuit
@@ -14,6 +13,7 @@ from slrq.quantum.kernel import KernelFunction, kernel_matrix
 from slrq_train.data.rows import Dataset
 from slrq_train.head.backend import Backend
 from slrq_train.head.chain import Head, fit_head
+from slrq_train.head.control import tune_control
 from slrq_train.head.prior import uniform_prior
 from slrq_train.quantum.backends import nearest_psd
 from slrq_train.recipe import Recipe
@@ -68,15 +68,9 @@ class Trial:
         return self.data.score(self.predict(self.fit(changes)))
 
     def score_control(self, head: Head) -> dict[str, float]:
-        """On the head's latents, with C and the width chosen as the head's own settings are."""
-        ((train, held_out),) = head.fit.latents.splits
-        scale = 1 / train.x.var(axis=0).sum()
-        grid = product(self.recipe.svm.c, (0.1, 0.3, 1.0, 3.0))
-        fits = [SVC(C=c, gamma=scale * width).fit(train.x, train.y) for c, width in grid]
-        best = max(
-            fits, key=lambda fit: metrics.scores(held_out.y, fit.predict(held_out.x)).macro_f1
-        )
-        return self.data.score(best.predict(head.classifier.slr(self.data.test_x)))
+        control = tune_control(head.fit, self.recipe.angles)
+        scores = control.scores(head.fit.angles.final, head.classifier.angles(self.data.test_x))
+        return self.data.score(scores.argmax(axis=1))
 
 
 def alignment(trial: Trial, found: Findings) -> None:
