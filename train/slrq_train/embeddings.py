@@ -1,6 +1,7 @@
 """From photos to the rows that the head is fitted on, each fold's by its own network."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -57,13 +58,14 @@ class Embedder:
     labelled: LabelledPhotos
     views: int
     run: Run
+    low_precision: bool = False
 
     def rows(
         self, network: Network, train: np.ndarray, taught: TrainingSet | None, stage: Stage
     ) -> tuple[Rows, Rows]:
         """A row for every labelled photo as it is; and all the rows that a head learns from."""
         photos = self.labelled.photos
-        x = self.run.once(stage.part("embedded"), lambda: embed(network, photos).embeddings)
+        x = self.run.once(stage.part("embedded"), lambda: self._embed(network, photos))
         plain = Rows.one_a_photo(x, self.labelled.labels)
         parts = [plain[train]]
         if self.views > 1:
@@ -76,7 +78,7 @@ class Embedder:
         indices = np.tile(train, self.views - 1)
         rng = self.run.rng(stage)
         photos = self.labelled.photos
-        x = self.run.once(stage, lambda: embed(network, photos, indices, rng).embeddings)
+        x = self.run.once(stage, lambda: self._embed(network, photos, indices, rng))
         return Rows(x, self.labelled.labels[indices], indices)
 
     def _pseudo_labelled(self, network: Network, taught: TrainingSet, stage: Stage) -> Rows:
@@ -85,5 +87,8 @@ class Embedder:
         sure = np.flatnonzero(taught.targets.max(axis=1) > _SURE)
         sure = sure[balanced_subset(labels[sure], _MOST_PSEUDO_LABELS)]
         indices = taught.indices[sure]
-        x = self.run.once(stage, lambda: embed(network, taught.photos, indices).embeddings)
+        x = self.run.once(stage, lambda: self._embed(network, taught.photos, indices))
         return Rows(x, labels[sure], len(self.labelled) + indices)
+
+    def _embed(self, *arguments: Any) -> np.ndarray:
+        return embed(*arguments, low_precision=self.low_precision).embeddings

@@ -13,10 +13,9 @@ from slrq_train.backbone.network import Network
 from slrq_train.backbones import PseudoLabels
 from slrq_train.data.labelled import LabelledPhotos
 from slrq_train.data.photos import Photos
-from slrq_train.data.rows import Dataset, PerFit, Rows
+from slrq_train.data.rows import Dataset, PerFit
 from slrq_train.data.splits import SplitPlan
-from slrq_train.device import mixed_precision
-from slrq_train.embeddings import learn_familiarity, views_a_photo
+from slrq_train.embeddings import Embedder, learn_familiarity, views_a_photo
 from slrq_train.head.calibration import usual_temperature
 from slrq_train.head.chain import fit_head
 from slrq_train.recipe import Recipe, TeacherSettings
@@ -104,12 +103,8 @@ def _teacher_probabilities(
     adapt = teacher.adapt
     network = fine_tune(start, sets, labelled.class_maps, adapt, adapt.steps, run, stage)
 
-    views = views_a_photo(len(train), recipe.svm)
-    rngs = [None, *(run.rng(stage.part("views"), view) for view in range(1, views))]
-    with mixed_precision(run.device):
-        x = np.vstack([embed(network, labelled.photos, train, rng).embeddings for rng in rngs])
-        unseen = embed(network, unlabelled).embeddings
-    indices = np.tile(train, views)
-    rows = Dataset(Rows(x, labelled.labels[indices], indices))
-    scores = fit_head(rows, class_prior, recipe, seed=run.seed).classifier.scores(unseen)
+    embedder = Embedder(labelled, views_a_photo(len(train), recipe.svm), run, low_precision=True)
+    _, rows = embedder.rows(network, train, None, stage)
+    head = fit_head(Dataset(rows), class_prior, recipe, seed=run.seed)
+    scores = head.classifier.scores(embed(network, unlabelled, low_precision=True).embeddings)
     return probabilities(scores, usual_temperature(scores), class_prior)

@@ -1,6 +1,7 @@
-"""Running a network over many photos, in single precision as the exported model will."""
+"""Running a network over many photos."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from slrq.messages import progress
 from slrq_train.backbone.augment import augment, on_device
 from slrq_train.backbone.network import Network
 from slrq_train.data.photos import Photos
+from slrq_train.device import mixed_precision
 
 
 class Embedded(NamedTuple):
@@ -22,9 +24,18 @@ def embed(
     photos: Photos,
     indices: np.ndarray | None = None,
     rng: np.random.Generator | None = None,
+    low_precision: bool = False,
 ) -> Embedded:
-    """Of all the photos or some; with `rng`, of a random view of each."""
-    return Embedded(*over_batches(network, lambda x: network(x)[:2], photos, indices, rng))
+    """Of all the photos or some; with `rng`, of a random view of each.
+
+    A network that will be exported needs single precision, as the exported one has.
+    """
+
+    def forward(batch: torch.Tensor) -> Sequence[torch.Tensor]:
+        with mixed_precision(network.device) if low_precision else nullcontext():
+            return list(network(batch)[:2])
+
+    return Embedded(*over_batches(network, forward, photos, indices, rng))
 
 
 @torch.no_grad()
