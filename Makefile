@@ -19,6 +19,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry slrq train infer containers
 
 test-install test-docs test-cluster: test-%: $(VENV)/.dev
 	$(BIN)/pytest -m $*

@@ -37,7 +37,9 @@ def timed(*command: object) -> tuple[float, float]:
 def main(model: str, photos: str, files: int, peers: str) -> None:
     loops = Path(__file__).with_name("plain_loops.py")
     with tempfile.TemporaryDirectory() as scratch:
-        folder, graph, first = Path(scratch, "photos"), Path(scratch, "b0.onnx"), {}
+        folder = Path(scratch, "photos")
+        graph = Path(scratch, "b0.onnx")
+        first = {}
         for k, source in enumerate(islice(cycle(find_photos([photos]).photos), files)):
             copy = folder / f"plot{k // 1000:03}" / f"{k:06}{Path(source).suffix}"
             copy.parent.mkdir(parents=True, exist_ok=True)

@@ -27,8 +27,10 @@ QUICK_TO_WRITE = {
 @click.argument("photo")
 def main(model_file: str, photo: str) -> None:
     pillow_heif.register_heif_opener()
-    model, source = slrq.load(model_file), Image.open(photo).convert("RGB")
-    pictures, rows = {name: source.resize(size) for name, size in SIZES.items()}, []
+    model = slrq.load(model_file)
+    source = Image.open(photo).convert("RGB")
+    pictures = {name: source.resize(size) for name, size in SIZES.items()}
+    rows = []
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "photo")
         for kind, options in QUICK_TO_WRITE.items():
@@ -38,7 +40,8 @@ def main(model_file: str, photo: str) -> None:
                 Image.open(path).load()
                 decoded = time.perf_counter()
                 (found,) = model.diagnose(path)
-                ours, bare = time.perf_counter() - decoded, decoded - started
+                ours = time.perf_counter() - decoded
+                bare = decoded - started
                 rows.append([f"{kind}, {name}", found.label, ours, bare])
     print(text_table([["", "Label", "Diagnosis, s", "Pillow's full decode, s"], *rows]))
 

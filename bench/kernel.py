@@ -44,7 +44,8 @@ def alignment_seconds(gram: Gram, circuit: Circuit, x: np.ndarray, steps: int) -
 def main(peer_steps: int) -> None:
     warnings.simplefilter("ignore")
     rng = np.random.default_rng(0)
-    x, theta = rng.random((SAMPLES, QUBITS)), rng.normal(size=2 * QUBITS)
+    x = rng.random((SAMPLES, QUBITS))
+    theta = rng.normal(size=2 * QUBITS)
     for reps in (1, 2):
         circuit = Circuit(QUBITS, reps=reps)
 

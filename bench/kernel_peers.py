@@ -10,7 +10,8 @@ Gram = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def in_qiskit(qubits: int, reps: int) -> tuple[QuantumCircuit, list, list]:
-    ansatz, data = real_amplitudes(qubits, reps=1), zz_feature_map(qubits, reps=reps)
+    ansatz = real_amplitudes(qubits, reps=1)
+    data = zz_feature_map(qubits, reps=reps)
     return ansatz.compose(data), list(data.parameters), list(ansatz.parameters)
 
 

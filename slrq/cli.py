@@ -25,7 +25,9 @@ _COMMANDS = {
     "doctor": "slrq_cluster.commands",
 }
 _EXTRAS = {
-    "train": ("torch", "timm", "sklearn", "scipy", "onnx", "joblib", "matplotlib", "qiskit"),
+    "train": ("torch", "timm", "sklearn", "scipy", "onnx", "onnx_ir", "onnxscript", "joblib"),
+    "study": ("matplotlib", "xgboost"),
+    "qiskit": ("qiskit", "qiskit_machine_learning"),
     "cluster": ("spython",),
     "aer": ("qiskit_aer",),
     "ibm": ("qiskit_ibm_runtime",),

@@ -10,7 +10,8 @@ from selenium import webdriver
 
 class Browser:
     def __init__(self, downloads):
-        chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+        chromium = shutil.which("chromium")
+        driver = shutil.which("chromedriver")
         if not (chromium and driver):
             (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium and its driver")
         options = webdriver.ChromeOptions()

@@ -62,7 +62,8 @@ def run(words, model_file):
 
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
 def test_every_example_runs(page, workspace, model_file):
-    text, names = page.read_text(), {}
+    text = page.read_text()
+    names = {}
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "python":
             shutil.copy(model_file, "leaves.slrq")

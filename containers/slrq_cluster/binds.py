@@ -12,7 +12,8 @@ def folders_to_bind(paths: Iterable[str | Path]) -> list[Path]:
     folders = set[str]()
     for path in paths:
         while os.path.islink(path) and os.path.isfile(path):
-            folders.add(parent := os.path.dirname(os.path.abspath(path)))
+            parent = os.path.dirname(os.path.abspath(path))
+            folders.add(parent)
             path = os.path.join(os.path.realpath(parent), os.readlink(path))
         whole = os.path.abspath(path)
         alone = os.path.isfile(whole) and os.path.dirname(whole) in _IMAGES_OWN

@@ -20,7 +20,7 @@ def submit() -> None:
     """Queue a command on a Slurm cluster."""
 
 
-def _queued(plan: Callable[..., "Submission"]) -> Callable[..., None]:
+def _with_site_options(plan: Callable[..., "Submission"]) -> Callable[..., None]:
     """Give a command the site's options, and print or queue what it plans."""
 
     @click.option(
@@ -59,30 +59,30 @@ def _queued(plan: Callable[..., "Submission"]) -> Callable[..., None]:
 
 @submit.command()
 @options.training
-@_queued
+@_with_site_options
 def train(site: "Profile", data: tuple[Path, ...], out: Path, **given: Any) -> "Submission":
     """Train on a GPU node. Near its time limit the job saves and requeues."""
     from slrq.storage.files import check_writable
     from slrq_cluster.jobs import training
 
     check_writable(out, given["overwrite"])
-    labelled, loose = (
-        [(data, given["tables"])],
-        [given["unlabelled"]] if given["unlabelled"] else [],
+    labelled = [(data, given["tables"])]
+    unlabelled = [given["unlabelled"]] if given["unlabelled"] else []
+    return training(
+        "train", site, _forwarded_options(given), out, labelled, [given["recipe"]], unlabelled
     )
-    return training("train", site, _passed_on(given), out, labelled, [given["recipe"]], loose)
 
 
 @submit.command()
 @options.studying
-@_queued
+@_with_site_options
 def study(site: "Profile", data: Path, out: Path, **given: Any) -> "Submission":
     """Run the study as one job, with its draws on the job's cores."""
     from slrq_cluster.jobs import training
 
     labelled = [([data], given["tables"]), ([given["test"]], given["test_tables"])]
     recipes = [given["recipe"], *given["recipes"]]
-    return training("study", site, _passed_on(given), out, labelled, recipes)
+    return training("study", site, _forwarded_options(given), out, labelled, recipes)
 
 
 @submit.command()
@@ -97,7 +97,7 @@ def study(site: "Profile", data: Path, out: Path, **given: Any) -> "Submission":
 @options.thresholds
 @options.optional_columns
 @options.overwrite
-@_queued
+@_with_site_options
 def diagnose(
     site: "Profile",
     model: Path,
@@ -110,7 +110,7 @@ def diagnose(
     """Diagnose as a job array, then merge. Submitting again does only what is missing."""
     from slrq_cluster.jobs import diagnosis
 
-    return diagnosis(site, model, paths, out, _passed_on(given), shards, overwrite)
+    return diagnosis(site, model, paths, out, _forwarded_options(given), shards, overwrite)
 
 
 @click.command()
@@ -130,11 +130,12 @@ def doctor(image: Path | None) -> None:
         raise click.ClickException("something that is installed does not work")
 
 
-def _passed_on(given: dict[str, Any]) -> list[str]:
+def _forwarded_options(given: dict[str, Any]) -> list[str]:
     """The options of this call that belong to the queued command."""
     words = []
     for parameter in click.get_current_context().command.params:
-        value, flag = given.get(parameter.name or ""), parameter.opts[0]
+        value = given.get(parameter.name or "")
+        flag = parameter.opts[0]
         if isinstance(value, bool):
             words += [flag] * value
         elif value is not None:

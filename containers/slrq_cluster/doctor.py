@@ -36,10 +36,12 @@ def findings() -> Iterator[Finding]:
 
 
 def _formats() -> Finding:
-    names, broken = ("JPEG", "PNG", "BMP", *rarer_formats()), []
+    names = ("JPEG", "PNG", "BMP", *rarer_formats())
+    broken = []
     for name in names:
+        data = io.BytesIO()
         try:
-            Image.new("RGB", (64, 64), (0, 200, 0)).save(data := io.BytesIO(), name)
+            Image.new("RGB", (64, 64), (0, 200, 0)).save(data, name)
             if abs(np.asarray(open_picture(data).convert("RGB"))[..., 1].mean() - 200) > 8:
                 broken.append(name)
         except (OSError, KeyError, ValueError):
@@ -66,7 +68,7 @@ def _training() -> Finding:
     done = subprocess.run(
         [sys.executable, "-m", "slrq_train.selftest"], capture_output=True, text=True
     )
+    if not done.returncode:
+        return done.stdout.strip(), True
     cause = done.stderr.strip().rpartition("\n")[2]
-    return done.stdout.strip() + (
-        f"\nTraining: FAILS: {cause}" if done.returncode else ""
-    ), not done.returncode
+    return f"{done.stdout.strip()}\nTraining: FAILS: {cause}", False

@@ -76,7 +76,8 @@ def diagnosis(
     """The shards that are still to do, as one job array, and then the merge."""
     check_results_path(out, overwrite)
     fingerprint = load(model).fingerprint
-    if not (photos := find_photos(paths).photos):
+    photos = find_photos(paths).photos
+    if not photos:
         raise SlrqError(f"{join_names(paths)}: no photos found")
     # A power of two, so that a growing folder seldom changes it and finished shards stay good.
     wanted = min(len(photos) / _PHOTOS_A_SHARD, _MOST_DEFAULT_SHARDS)
@@ -85,16 +86,14 @@ def diagnosis(
     run = [fingerprint, os.getcwd(), *paths, *options, str(shards)]
     folder = job_folder(out) / listing_digest(run)[:12]
     parts = [folder / f"{k}.csv" for k in range(shards)]
-    plan_file, plan = (
-        folder / "plan",
-        listing_digest(f"{photo} {file_stamp(photo)}" for photo in photos),
-    )
+    plan_file = folder / "plan"
+    plan = listing_digest(f"{photo} {file_stamp(photo)}" for photo in photos)
     current = plan_file.exists() and plan_file.read_text() == plan
-    due = [
-        str(k)
-        for k, part in enumerate(parts)
-        if not (current and _is_newer(part, plan_file) and journal_path(part).exists())
-    ] or list(map(str, range(shards)))  # each then checks its journal, and retries its failures
+    done = [
+        current and _is_newer(part, plan_file) and journal_path(part).exists() for part in parts
+    ]
+    # If all are done, each runs again: it checks its journal, and retries its failures.
+    due = [str(k) for k in range(shards) if all(done) or not done[k]]
 
     task = "${SLURM_ARRAY_TASK_ID}"
     arguments = [

@@ -75,7 +75,8 @@ class Job:
 
     def shell(self, arguments: Sequence[str], gpu: bool = False) -> str:
         """Shell lines that run slrq with `arguments` as the job would."""
-        here, resources = os.getcwd(), self.resources
+        here = os.getcwd()
+        resources = self.resources
         lines: list[list[str]] = []
         if resources.image:
             folders = [*map(Path, self.profile.binds), *folders_to_bind([here, *self.paths])]

@@ -45,7 +45,8 @@ def rehearse(job: Job) -> None:
 
 def submit(submission: Submission, wait: bool = False) -> list[str]:
     """Returns the jobs' numbers. Each starts when the one before has succeeded."""
-    jobs, folder = submission.jobs, submission.folder
+    jobs = submission.jobs
+    folder = submission.folder
     _check_submittable(jobs)
     folder.mkdir(parents=True, exist_ok=True)
     submission.prepare()
@@ -60,7 +61,8 @@ def submit(submission: Submission, wait: bool = False) -> list[str]:
         done = subprocess.run(
             ["sbatch", *options, f"{job.name}.sbatch"], cwd=folder, capture_output=True, text=True
         )
-        if not (number := done.stdout.strip().partition(";")[0]):
+        number = done.stdout.strip().partition(";")[0]
+        if not number:
             raise SlrqError(f"sbatch refused the {job.name} job: {done.stderr.strip()}")
         if done.returncode:
             raise SlrqError(f"job {number} failed; the logs are in {folder}")

@@ -126,7 +126,8 @@ def _merged(
         own: dict[str, LabelRecord] = {}
         disputed = set()
         for row in rows:
-            key, row = identity(row.photo), replace(row, label=names[row.label])
+            key = identity(row.photo)
+            row = replace(row, label=names[row.label])
             if (first := own.setdefault(key, row)).label != row.label:
                 disputed.add(key)
                 log.warning(

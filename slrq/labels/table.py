@@ -79,7 +79,9 @@ def _located(
         for (_, cells), photo in zip(lines, photos, strict=True)
     ]
     # Where some rows name the photos' own folder, a row that names another means another photo.
-    strict, found, missing = True in agree, [], []
+    strict = True in agree
+    found = []
+    missing = []
     for (number, cells), photo, agrees in zip(lines, photos, agree, strict=True):
         if photo and not (strict and agrees is False):
             found.append(_Found(f"{path}, row {number}", photo, cells, file))
@@ -98,7 +100,8 @@ def _same_folder(cell: str, photo: str) -> bool | None:
 
 
 def _rows(path: Path, header: list[str], found: list[_Found], locate: Locate) -> list[LabelRecord]:
-    file, group = found[0].file, column_named(header, ("group",))
+    file = found[0].file
+    group = column_named(header, ("group",))
     others = [k for k, name in enumerate(header) if k not in (file, group) and name]
     others = [k for k in others if not is_one_of(header[k], _BOOKKEEPING)]
     for rival in (k for k in others if is_one_of(header[k], FILE_WORDS)):

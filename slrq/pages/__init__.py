@@ -27,7 +27,8 @@ def data_uri(data: bytes, kind: str) -> str:
 
 def picture_uri(image: Image.Image, kind: str, **options: Any) -> str:
     image.info.clear()  # no EXIF, and so no GPS position, goes with it
-    image.save(buffer := io.BytesIO(), kind, **options)
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
     return data_uri(buffer.getvalue(), kind)
 
 

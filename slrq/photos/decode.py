@@ -1,5 +1,6 @@
 """The one way from a photo to the backbone's pixels, for training and diagnosis alike."""
 
+import math
 import os
 import stat
 from collections.abc import Iterator
@@ -68,7 +69,7 @@ def resize(image: Image.Image, size: tuple[int, int]) -> Image.Image:
     image = eight_bit(image)
     room = min(image.size) // max(size)
     if room > 1:
-        image = image.reduce(1 << room.bit_length() - 1)
+        image = image.reduce(2 ** int(math.log2(room)))
     return to_srgb(image.resize(size, Image.Resampling.BICUBIC), profile)
 
 

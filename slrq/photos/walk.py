@@ -66,13 +66,16 @@ def find_photos(paths: Iterable[PathName], files: Iterable[str] = ()) -> Listing
     for path in given:
         if not os.path.lexists(path):
             raise SlrqError(f"{path}: no such file or folder")
-    listing, seen, named = Listing(), set[str](), list[str]()
+    listing = Listing()
+    seen = set[str]()
+    named = list[str]()
     folders = deque[str]()
     for path in sorted({*given, *files}, key=path_order):
         (folders if os.path.isdir(path) else named).append(path)
     while folders:
         folder = folders.popleft()
-        if (real := os.path.realpath(folder)) not in seen:
+        real = os.path.realpath(folder)
+        if real not in seen:
             seen.add(real)
             real_folders, links = _scan(folder, listing)
             # Links wait until last, so that a folder is listed under its own name if it can be.
@@ -80,7 +83,8 @@ def find_photos(paths: Iterable[PathName], files: Iterable[str] = ()) -> Listing
             folders.extend(links)
     walked = set(map(os.path.abspath, listing.photos)) if named else set()
     for path in named:
-        if (whole := os.path.abspath(path)) not in walked:
+        whole = os.path.abspath(path)
+        if whole not in walked:
             walked.add(whole)
             if _suffix(path) in NOT_PHOTOS:
                 listing.passed_over[_suffix(path)] += 1
@@ -92,7 +96,8 @@ def find_photos(paths: Iterable[PathName], files: Iterable[str] = ()) -> Listing
 
 def _scan(folder: str, listing: Listing) -> tuple[list[str], list[str]]:
     """Add a folder's files to the listing; return its subfolders and its links to folders."""
-    folders, links = list[str](), list[str]()
+    folders = list[str]()
+    links = list[str]()
     try:
         with os.scandir(folder) as entries:
             for entry in entries:

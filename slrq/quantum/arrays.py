@@ -24,7 +24,8 @@ def constant(values: Any, like: Array, dtype: Any = None) -> Array:
 
 def cos_and_sin(phases: Array) -> Array:
     """Stacked. In NumPy they share one allocation, since fresh pages cost more than sines."""
-    if (xp := namespace(phases)) is not np:
+    xp = namespace(phases)
+    if xp is not np:
         return xp.stack([xp.cos(phases), xp.sin(phases)])
     both = np.empty((2, *phases.shape), phases.dtype)
     np.cos(phases, out=both[0])

@@ -41,20 +41,24 @@ def transfer_matrices(layers: Iterable[Layer], qubits: int, like: Array) -> Arra
 def fidelity(matrices: Array, a: Array, b: Array) -> Array:
     """|<a|b>|² from exp(i angles) of each side's data layer, (samples, qubits + pairs)."""
     xp = namespace(a)
-    qubits, coupled = matrices.shape[0], a.shape[1] > matrices.shape[0]
-    left, right = xp.conj(a).T, b.T
+    qubits = matrices.shape[0]
+    coupled = a.shape[1] > matrices.shape[0]
+    left = xp.conj(a).T
+    right = b.T
 
     def difference(term: int) -> Array:
         return xp.reshape(left[term, :, None] * right[term], (1, -1))
 
     # The sums over all earlier bits, given that this bit is 0, and that it is 1: (bond, pairs).
-    zero, one = matrices[0, 0, :, :1], matrices[0, 1, :, :1] * difference(0)
+    zero = matrices[0, 0, :, :1]
+    one = matrices[0, 1, :, :1] * difference(0)
     for k in range(1, qubits):
         if coupled:
             flip = difference(qubits + k - 1)
             zero, one = zero + flip * one, one + flip * zero
         else:
             zero = one = zero + one
-        zero, one = matrices[k, 0] @ zero, (matrices[k, 1] @ one) * difference(k)
+        zero = matrices[k, 0] @ zero
+        one = (matrices[k, 1] @ one) * difference(k)
     total = xp.reshape(xp.sum(zero + one, axis=0), (a.shape[0], b.shape[0]))
     return xp.real(total) ** 2 + xp.imag(total) ** 2

@@ -57,7 +57,8 @@ def ansatz_layers(circuit: Circuit, theta: Array) -> Iterator[Layer]:
     for rep in range(circuit.ansatz_reps + 1):
         if rep:
             yield Ladder()
-        cos, sin = xp.cos(blocks[rep, 0] / 2), xp.sin(blocks[rep, 0] / 2)
+        cos = xp.cos(blocks[rep, 0] / 2)
+        sin = xp.sin(blocks[rep, 0] / 2)
         yield Rotate(xp.reshape(xp.stack([cos, -sin, sin, cos], axis=1), (-1, 2, 2)))
         if circuit.ansatz == "efficient_su2":
             yield Phase(blocks[rep, 1:])

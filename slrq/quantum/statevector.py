@@ -36,12 +36,16 @@ def evolve(states: States, layers: Iterable[Layer], qubits: int) -> States:
 
 def fidelity(a: States, b: States) -> Array:
     """|<a|b>|², (len a, len b). A Gram matrix takes 3/8 of a complex product's work."""
-    (a_re, a_im), (b_re, b_im) = a, b
+    a_re, a_im = a
+    b_re, b_im = b
     if a is b:
-        both, mixed = a_re + a_im, a_re @ a_im.T
-        real, imag = both @ both.T - (mixed + mixed.T), mixed - mixed.T
+        both = a_re + a_im
+        mixed = a_re @ a_im.T
+        real = both @ both.T - (mixed + mixed.T)
+        imag = mixed - mixed.T
     else:
-        real, imag = a_re @ b_re.T + a_im @ b_im.T, a_re @ b_im.T - a_im @ b_re.T
+        real = a_re @ b_re.T + a_im @ b_im.T
+        imag = a_re @ b_im.T - a_im @ b_re.T
     return real * real + imag * imag
 
 
@@ -53,7 +57,10 @@ def bloch_vectors(states: States, qubits: int) -> Array:
         re, im = (
             xp.reshape(part, (part.shape[0], 2 ** (qubits - k - 1), 2, -1)) for part in states
         )
-        re0, re1, im0, im1 = re[:, :, 0], re[:, :, 1], im[:, :, 0], im[:, :, 1]
+        re0 = re[:, :, 0]
+        re1 = re[:, :, 1]
+        im0 = im[:, :, 0]
+        im1 = im[:, :, 1]
         columns += [
             2 * xp.sum(re0 * re1 + im0 * im1, axis=(1, 2)),
             2 * xp.sum(re0 * im1 - im0 * re1, axis=(1, 2)),
@@ -66,7 +73,8 @@ def projected(a: Array, b: Array, gamma: float) -> Array:
     """exp(-gamma Σ_k ‖ρ_k - ρ'_k‖²), which is half the squared distance of the Bloch vectors."""
     xp = namespace(a)
     mean = xp.mean(b, axis=0)  # small distances survive the expansion of the square
-    a, b = a - mean, b - mean
+    a = a - mean
+    b = b - mean
     squares = xp.sum(a * a, axis=1)[:, None] + xp.sum(b * b, axis=1) - 2 * (a @ b.T)
     return xp.exp(-gamma / 2 * squares)
 

@@ -30,7 +30,8 @@ def qiskit_state(circuit, z, theta):
     """Built from Qiskit's library alone."""
     n = circuit.qubits
     if circuit.bandwidth:
-        z, theta = circuit.centre + np.exp(theta[-n:]) * (z - circuit.centre), theta[:-n]
+        z = circuit.centre + np.exp(theta[-n:]) * (z - circuit.centre)
+        theta = theta[:-n]
     if circuit.feature_map == "zz" and n > 1:
         data = library.zz_feature_map(n, reps=1, entanglement=circuit.entanglement)
     else:
@@ -40,7 +41,8 @@ def qiskit_state(circuit, z, theta):
         "after": "V" * circuit.reps + "U",
         "between": "U".join("V" * circuit.reps),
     }[circuit.placement]
-    whole, left = QuantumCircuit(n), list(theta)
+    whole = QuantumCircuit(n)
+    left = list(theta)
     for part in order:
         if part == "V":
             whole.compose(data.assign_parameters(z), inplace=True)
@@ -66,7 +68,9 @@ def qiskit_kernel(circuit, x, theta):
 @pytest.mark.parametrize("top", [0.1, 1, np.pi])
 def test_the_papers_circuit_equals_qiskit_machine_learnings_for_random_theta(top):
     rng = np.random.default_rng(0)
-    x, y, theta = rng.uniform(0, top, (5, 11)), rng.uniform(0, top, (3, 11)), rng.normal(size=22)
+    x = rng.uniform(0, top, (5, 11))
+    y = rng.uniform(0, top, (3, 11))
+    theta = rng.normal(size=22)
     ansatz = library.real_amplitudes(11, reps=1)
     theirs = TrainableFidelityStatevectorKernel(
         feature_map=ansatz.compose(library.zz_feature_map(11, reps=1)),
@@ -98,7 +102,8 @@ def test_every_family_equals_qiskits_statevector_in_single_precision(circuit, se
 def test_gradients_equal_finite_differences(circuit, seed):
     x, theta = drawn(circuit, seed)
     rng = np.random.default_rng(seed)
-    weights, direction = rng.normal(size=(4, 4)), rng.normal(size=len(theta))
+    weights = rng.normal(size=(4, 4))
+    direction = rng.normal(size=len(theta))
     tensor = torch.tensor(theta, requires_grad=True)
     gram = kernel_matrix(circuit, x, theta=tensor, precision="double")
     (gram * torch.tensor(weights)).sum().backward() if gram.requires_grad else None
@@ -130,7 +135,8 @@ def test_blocks_give_the_whole_matrix(circuit, seed):
 
 
 def test_work_stays_within_the_memory_budget():
-    circuit, x = Circuit(13, reps=2), np.random.default_rng(0).random((300, 13))
+    circuit = Circuit(13, reps=2)
+    x = np.random.default_rng(0).random((300, 13))
     kernel_matrix(circuit, x[:1])
     tracemalloc.start()
     kernel_matrix(circuit, x, memory=2**23)

@@ -26,7 +26,8 @@ def test_the_interval_of_a_share_is_wilsons(hits, misses):
 
 
 def test_calibration_error_by_hand():
-    confidence, right = np.array([0.95, 0.95, 0.55, 0.55]), np.array([1, 0, 1, 1])
+    confidence = np.array([0.95, 0.95, 0.55, 0.55])
+    right = np.array([1, 0, 1, 1])
     assert metrics.calibration_error(confidence, right) == pytest.approx((0.9 + 0.9) / 4)
 
 

@@ -12,7 +12,8 @@ def test_scores_equal_scikit_learns_on_the_models_own_diagnoses(model, model_fil
         photo.rename(field / "scab" / photo.name)  # so that there are errors to count
     found = json.loads(cli("evaluate", model_file, field, "--json", "--review-below", 0.4).stdout)
     said = model.diagnose(sorted(field.glob("*/*")), review_below=0.4)
-    truth, labels = [Path(d.path).parent.name for d in said], [d.label for d in said]
+    truth = [Path(d.path).parent.name for d in said]
+    labels = [d.label for d in said]
     assert found["accuracy"] == pytest.approx(accuracy_score(truth, labels))
     assert found["macro_f1"] == pytest.approx(f1_score(truth, labels, average="macro"))
     assert found["confusion"]["counts"] == confusion_matrix(truth, labels).tolist()

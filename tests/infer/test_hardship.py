@@ -15,14 +15,13 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's pr
 
 
 def test_fifty_kills_at_random_moments_lose_and_repeat_no_row(model_file, field):
-    sources, chance = sorted(field.glob("*/*")), random.Random(0)
+    sources = sorted(field.glob("*/*"))
+    chance = random.Random(0)
     for k in range(1200):
         os.link(sources[k % len(sources)], field / f"{k}.jpg")
     cli("diagnose", model_file, field, "--out", "unbroken.csv")
-    command, journal = (
-        [*SLRQ, "diagnose", model_file, field, "--out", "r.csv"],
-        Path("r.csv.journal"),
-    )
+    command = [*SLRQ, "diagnose", model_file, field, "--out", "r.csv"]
+    journal = Path("r.csv.journal")
     step = Path("unbroken.csv.journal").stat().st_size // 50
     journal.touch()
     for kill in range(50):

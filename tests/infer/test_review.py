@@ -26,7 +26,8 @@ def test_a_reader_filters_corrects_reloads_downloads_and_trains(
     Image.new("RGB", (80, 60)).save(field / "scab/blank.png")
     (field / "scab/broken.jpg").touch()
     cli("diagnose", model_file, field, AWKWARD, "--out", "r.csv", "--report", "r.html")
-    rows, page = rows_of("r.csv"), browser.opened(Path("r.html"))
+    rows = rows_of("r.csv")
+    page = browser.opened(Path("r.html"))
 
     def shown(selector=".card .path"):
         return [each.text for each in page.find_elements("css selector", selector)]

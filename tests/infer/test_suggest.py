@@ -18,7 +18,8 @@ def test_a_close_call_between_common_classes_is_worth_most():
 
 
 def test_one_photo_is_chosen_from_each_cluster_before_a_second_from_any():
-    rng, cluster = np.random.default_rng(0), np.repeat(np.arange(4), [30, 10, 10, 10])
+    rng = np.random.default_rng(0)
+    cluster = np.repeat(np.arange(4), [30, 10, 10, 10])
     embeddings = 5 * np.eye(4)[cluster] + rng.normal(0, 0.05, (60, 4))
     assert sorted(cluster[facility_location(embeddings, np.ones(60), 4)]) == [0, 1, 2, 3]
 

@@ -48,7 +48,8 @@ def test_a_sampler_estimates_the_exact_kernel(circuit, seed):
 def test_a_fake_ibm_device_gives_a_noisy_gram_matrix_that_is_repaired(name):
     circuit = Circuit(3, entanglement="linear")
     kernel = backend_kernel(BackendSettings(name, shots=1000, device="fake_manila"))
-    gram, exact = kernel(circuit, X), kernel_matrix(circuit, X)
+    gram = kernel(circuit, X)
+    exact = kernel_matrix(circuit, X)
     above = np.triu_indices(6, 1)
     assert np.corrcoef(gram[above], exact[above])[0, 1] > 0.9
     assert gram[above].mean() < exact[above].mean()
@@ -128,7 +129,9 @@ def test_the_openqasm_program_prepares_the_same_states(circuit):
 
 def test_the_drop_in_kernel_trains_and_classifies_in_qiskit_machine_learning():
     x, y = load_iris(return_X_y=True)
-    x, kernel, loss = x / 20, FastKernel(Circuit(4)), MulticlassSvcLoss()
+    x = x / 20
+    kernel = FastKernel(Circuit(4))
+    loss = MulticlassSvcLoss()
     before = loss.evaluate(np.zeros(8), kernel, x, y)
     trainer = QuantumKernelTrainer(kernel, loss, COBYLA(maxiter=30), initial_point=np.zeros(8))
     result = trainer.fit(x, y)

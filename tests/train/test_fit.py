@@ -56,7 +56,8 @@ def test_the_papers_slr_and_aalr_equal_scikit_learns():
 def test_a_channel_that_hardly_fired_in_training_does_not_rule_a_new_photo():
     x, y = blobs(3, 30, 20)
     x[:, 0] *= 1e-4
-    slr, woken = fit_slr(x, y, load_recipe("quick").latent, 2), x + np.eye(20)[0]
+    slr = fit_slr(x, y, load_recipe("quick").latent, 2)
+    woken = x + np.eye(20)[0]
     assert np.abs(slr(woken) - slr(x)).max() < 0.1 * slr(x).std()
 
 
@@ -93,7 +94,8 @@ def test_familiarity_is_a_mahalanobis_distance():
 def test_the_stored_svm_predicts_as_scikit_learns(classes):
     x, y = blobs(classes, 20, 3)
     kernel = partial(kernel_matrix, Circuit(3, "z"))
-    x, new = x / 5, np.random.default_rng(0).normal(0, 0.4, (200, 3))
+    x = x / 5
+    new = np.random.default_rng(0).normal(0, 0.4, (200, 3))
     svm = fit_svm(x, kernel(x), y, 1.0, pairwise=True)
     theirs = SVC(kernel="precomputed", break_ties=True).fit(kernel(x), y).predict(kernel(new, x))
     assert (svm.scores(kernel(new, svm.support)).argmax(1) == theirs).all()
@@ -102,8 +104,10 @@ def test_the_stored_svm_predicts_as_scikit_learns(classes):
 @pytest.mark.parametrize("classes", [2, 4])
 def test_landmarks_give_nearly_the_exact_svm(classes):
     x, y = blobs(classes, 150, 3)
-    kernel, x = partial(kernel_matrix, Circuit(3, "z")), x / 6
-    exact, small = fit_svm(x, kernel(x), y, 1.0, False), fit_with_landmarks(x, y, 1.0, kernel, 40)
+    kernel = partial(kernel_matrix, Circuit(3, "z"))
+    x = x / 6
+    exact = fit_svm(x, kernel(x), y, 1.0, False)
+    small = fit_with_landmarks(x, y, 1.0, kernel, 40)
     exact_scores, scores = (svm.scores(kernel(x, svm.support)) for svm in (exact, small))
     assert len(small.support) == 40
     assert np.mean(exact_scores.argmax(1) == scores.argmax(1)) > 0.95
@@ -112,18 +116,21 @@ def test_landmarks_give_nearly_the_exact_svm(classes):
 
 def test_the_svc_loss_counts_every_pair_of_classes():
     x, y = blobs(3, 10, 3)
-    gram, objectives = kernel_matrix(Circuit(3), x / 9, precision="double"), []
+    gram = kernel_matrix(Circuit(3), x / 9, precision="double")
+    objectives = []
     for left_out in range(3):
         pair = gram[y != left_out][:, y != left_out]
         fit = SVC(kernel="precomputed").fit(pair, y[y != left_out])
-        dual, among = fit.dual_coef_[0], pair[fit.support_][:, fit.support_]
+        dual = fit.dual_coef_[0]
+        among = pair[fit.support_][:, fit.support_]
         objectives.append(abs(dual).sum() - dual @ among @ dual / 2)
     assert svc_loss(gram, y) == pytest.approx(np.mean(objectives), rel=1e-3)
 
 
 @pytest.mark.parametrize("objective", [svc_loss, centred_alignment])
 def test_each_objectives_gradient_equals_finite_differences(objective):
-    (x, y), circuit = blobs(3, 8, 3), Circuit(3)
+    x, y = blobs(3, 8, 3)
+    circuit = Circuit(3)
     theta, direction = np.random.default_rng(0).normal(size=(2, 6))
 
     def value(at):
@@ -143,7 +150,8 @@ def test_the_ideal_kernel_has_alignment_one():
 @pytest.mark.parametrize("objective", ["centred", "svc"])
 @pytest.mark.parametrize("batch", [128, 24])
 def test_alignment_learns_to_ignore_noise(optimiser, objective, batch):
-    rng, y = np.random.default_rng(0), np.arange(60) % 3
+    rng = np.random.default_rng(0)
+    y = np.arange(60) % 3
     x = np.c_[0.4 * y + rng.normal(0, 0.05, 60), rng.normal(0, 0.6, (60, 2))]
     circuit = Circuit(3, "z", bandwidth=True)
     rate = 0.5 if (optimiser, objective) == ("spsa", "centred") else 0.05
@@ -156,7 +164,8 @@ def test_alignment_learns_to_ignore_noise(optimiser, objective, batch):
 
 
 def test_the_interval_is_set_by_the_kernels_median():
-    z, circuit = blobs(4, 15, 6)[0], Circuit(6)
+    z = blobs(4, 15, 6)[0]
+    circuit = Circuit(6)
     gram = kernel_matrix(circuit, fit_aalr(z, interval_for(0.5, z, circuit))(z))
     assert kernel_health(gram).median == pytest.approx(0.5, abs=0.02)
 
@@ -180,7 +189,8 @@ def test_concentration_is_reported_with_what_to_do(top, words):
 def test_dimensions_adapt_to_the_data(recipe, classes, each, qubits):
     x, y = blobs(classes, each + 2, 200)
     new = np.concatenate([np.flatnonzero(y == k)[:2] for k in range(classes)])
-    fit_x, fit_y = np.delete(x, new, 0), np.delete(y, new)
+    fit_x = np.delete(x, new, 0)
+    fit_y = np.delete(y, new)
     recipe = load_recipe(recipe).changed(alignment={"steps": 1}, angles={"interval": "tuned"})
     head = fit_head(folded(fit_x, fit_y, 2), uniform_prior(classes), recipe)
     assert head.classifier.circuit.qubits == qubits
@@ -243,7 +253,8 @@ def test_the_mix_is_estimated_from_unlabelled_scores_but_moves_only_so_far(mix, 
 
 
 def test_the_mix_is_stated_or_makes_each_further_symptom_rarer():
-    classes, counts = ["healthy", "a", "a+b"], np.full(3, 10)
+    classes = ["healthy", "a", "a+b"]
+    counts = np.full(3, 10)
     np.testing.assert_allclose(
         class_prior(classes, counts, MixSettings(further_symptom=0.5)), [0.4, 0.4, 0.2]
     )
@@ -260,7 +271,8 @@ def test_calibration_needs_two_classes_that_can_be_held_out(counts, calibrated):
 
 
 def test_theta_is_kept_when_held_out_photos_agree_and_not_for_random_labels():
-    rng, y = np.random.default_rng(0), np.arange(150) % 6
+    rng = np.random.default_rng(0)
+    y = np.arange(150) % 6
     x = np.c_[y + rng.normal(0, 0.25, 150), rng.normal(size=(150, 4))]
     recipe = load_recipe("quick").changed(alignment={"learning_rate": 0.1})
 

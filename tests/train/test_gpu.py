@@ -15,7 +15,8 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is 
 )
 def test_the_kernel_and_its_gradient_on_the_card_equal_the_cpus(circuit):
     rng = np.random.default_rng(0)
-    x, start = rng.uniform(0, 0.05, (50, circuit.qubits)), rng.normal(size=circuit.parameters)
+    x = rng.uniform(0, 0.05, (50, circuit.qubits))
+    start = rng.normal(size=circuit.parameters)
     found = {}
     for device in ("cpu", "cuda"):
         theta = torch.tensor(start, device=device, requires_grad=True)

@@ -81,7 +81,8 @@ def test_steps_grow_as_the_root_of_the_photos_up_to_tenfold(photos, steps):
 @pytest.mark.parametrize("name", ["efficientnet_b0", "efficientnetv2_rw_t", "mixnet_s"])
 def test_fusing_the_norms_changes_no_output(name):
     torch.manual_seed(0)
-    net, x = timm.create_model(name, bn_momentum=1.0), torch.randn(4, 3, 64, 64)
+    net = timm.create_model(name, bn_momentum=1.0)
+    x = torch.randn(4, 3, 64, 64)
     net(x)  # gives every norm statistics of its own
     folded = copy.deepcopy(net.eval())
     fuse_batchnorm(folded)

@@ -189,6 +189,7 @@ def test_38_classes_keep_37_qubits_through_export_and_diagnosis(tmp_path, tiny_r
     pipeline.train(
         [tmp_path / "data"], tmp_path / "m", recipe=load_recipe(tiny_recipe).changed(**frozen)
     )
-    model, paths = slrq.load(tmp_path / "m"), sorted(tmp_path.glob("data/*/*"))
+    model = slrq.load(tmp_path / "m")
+    paths = sorted(tmp_path.glob("data/*/*"))
     assert model.classifier.circuit.qubits == 37
     assert np.mean([Path(d.path).parent.name == d.label for d in model.diagnose(paths)]) > 0.9

@@ -1,7 +1,6 @@
 """From photos to the rows that the head is fitted on, each fold's by its own network."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from slrq_train.backbone.finetune import TrainingSet
 from slrq_train.backbone.network import Network
 from slrq_train.backbones import Backbones, PseudoLabels
 from slrq_train.data.labelled import LabelledPhotos
+from slrq_train.data.photos import Photos
 from slrq_train.data.rows import Dataset, Rows, Split
 from slrq_train.data.sampling import balanced_subset
 from slrq_train.data.splits import SplitPlan
@@ -90,5 +90,11 @@ class Embedder:
         x = self.run.once(stage, lambda: self._embed(network, taught.photos, indices))
         return Rows(x, labels[sure], len(self.labelled) + indices)
 
-    def _embed(self, *arguments: Any) -> np.ndarray:
-        return embed(*arguments, low_precision=self.low_precision).embeddings
+    def _embed(
+        self,
+        network: Network,
+        photos: Photos,
+        indices: np.ndarray | None = None,
+        rng: np.random.Generator | None = None,
+    ) -> np.ndarray:
+        return embed(network, photos, indices, rng, self.low_precision).embeddings

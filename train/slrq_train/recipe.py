@@ -26,10 +26,12 @@ Fraction = Annotated[float, Meta(gt=0, lt=1)]
 
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+    """A table of a recipe file."""
 
 
 class BackboneSettings(Section, frozen=True):
+    """The network that turns a photo into an embedding."""
+
     name: str = "tf_efficientnet_b0.ns_jft_in1k"
     weights: str = ""
     size: Annotated[int, Meta(ge=32, le=MAX_INPUT_SIZE)] = 256
@@ -38,6 +40,8 @@ class BackboneSettings(Section, frozen=True):
 
 
 class AdaptSettings(Section, frozen=True):
+    """Fine-tuning of the backbone. With no steps it stays frozen."""
+
     steps: Whole = 0
     fold_steps: Count = 200
     batch: Annotated[int, Meta(ge=2, le=1024)] = 8
@@ -50,6 +54,8 @@ class AdaptSettings(Section, frozen=True):
 
 
 class TeacherSettings(Section, frozen=True):
+    """A network that gives pseudo-labels to unlabelled photos."""
+
     backbone: BackboneSettings
     adapt: AdaptSettings
 
@@ -59,17 +65,23 @@ class TeacherSettings(Section, frozen=True):
 
 
 class TeachingSettings(Section, frozen=True):
+    """The teachers, and the student's steps when it learns from them."""
+
     teachers: tuple[TeacherSettings, ...] = ()
     steps: Count = 3000
     fold_steps: Count = 1000
 
 
 class HeldOutSettings(Section, frozen=True):
+    """How photos are held out: in folds, or in one validation set."""
+
     folds: Annotated[int, Meta(ge=2, le=20)] = 5
     validation_photos: Whole = 0
 
 
 class LatentSettings(Section, frozen=True):
+    """SLR: PCA, then LDA."""
+
     standardise: bool = True
     components: Count = 256
     shrinkage: Share = 0.3
@@ -77,12 +89,16 @@ class LatentSettings(Section, frozen=True):
 
 
 class AngleSettings(Section, frozen=True):
+    """AALR: the interval that latents are rescaled to."""
+
     interval: tuple[Angle, Angle] | Literal["tuned"] = "tuned"
     medians: Annotated[tuple[Fraction, ...], Meta(min_length=1, max_length=20)] = (0.5, 0.75, 0.9)
     shared_scale: bool = True
 
 
 class CircuitSettings(Section, frozen=True):
+    """The fields of `slrq.Circuit`, but for the number of qubits."""
+
     feature_map: circuit.FeatureMap = "zz"
     entanglement: circuit.Entanglement = "linear"
     reps: int = 1
@@ -102,6 +118,8 @@ class CircuitSettings(Section, frozen=True):
 
 
 class AlignmentSettings(Section, frozen=True):
+    """Quantum kernel alignment."""
+
     objective: Literal["centred", "svc"] = "centred"
     optimiser: Literal["gradient", "spsa"] = "gradient"
     on: Literal["held_out", "training"] = "held_out"
@@ -113,6 +131,8 @@ class AlignmentSettings(Section, frozen=True):
 
 
 class SvmSettings(Section, frozen=True):
+    """The SVM, and the rows that it learns from."""
+
     c: Annotated[tuple[Positive, ...], Meta(min_length=1, max_length=20)] = (0.1, 1.0, 10.0)
     choose_by: Literal["log_loss", "macro_f1"] = "log_loss"
     pairwise: bool = False
@@ -122,12 +142,30 @@ class SvmSettings(Section, frozen=True):
 
 
 class MixSettings(Section, frozen=True):
+    """The class prior."""
+
     shares: dict[str, Positive] = {}
     further_symptom: Annotated[float, Meta(gt=0, le=1)] = 0.25
     estimate: bool = False
 
 
 class BackendSettings(Section, frozen=True):
+    """Where the kernel's values come from in training.
+
+    Parameters
+    ----------
+    name : {"exact", "aer", "ibm"}, default="exact"
+        slrq's simulator, Qiskit Aer, or IBM's Sampler V2.
+    shots : int, default=0
+        Measurements for each value. With 0, Aer gives statevectors.
+    two_qubit_error : float, default=0
+        The depolarising error of each CX gate, on Aer.
+    device : str, optional
+        An IBM device, or a local copy such as "fake_manila". Aer takes its noise from it.
+    max_circuits : int, default=1_000_000
+        Work that needs more is refused.
+    """
+
     name: Literal["exact", "aer", "ibm"] = "exact"
     shots: Whole = 0
     two_qubit_error: Share = 0.0
@@ -147,6 +185,12 @@ class BackendSettings(Section, frozen=True):
 
 
 class Recipe(Section, frozen=True):
+    """Every setting of a fit, in the sections of a recipe file.
+
+    `load_recipe` gives the ones that users train with. The defaults here are only what the
+    built-in files are laid over. The manual's page on recipes describes each setting.
+    """
+
     name: str = "defaults"
     backbone: BackboneSettings = BackboneSettings()
     adapt: AdaptSettings = AdaptSettings()
@@ -185,6 +229,23 @@ class Recipe(Section, frozen=True):
 
 
 def load_recipe(name_or_path: str | Path) -> Recipe:
+    """Read a recipe.
+
+    Parameters
+    ----------
+    name_or_path : str or Path
+        A built-in recipe's name, or a TOML file.
+
+    Returns
+    -------
+    Recipe
+        `changed` gives a copy with other settings.
+
+    Raises
+    ------
+    SlrqError
+        If a setting is unknown or out of range.
+    """
     settings = load_settings(name_or_path, BUILT_IN, default_base="standard")
     settings.setdefault("name", Path(name_or_path).stem.lower())
     settings = with_absolute_weights(settings, Path(name_or_path).parent)

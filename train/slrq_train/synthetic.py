@@ -22,7 +22,8 @@ def leaf(label: str, rng: np.random.Generator, size: int = 384) -> Image.Image:
     picture = ground.resize((size, size), Image.Resampling.BICUBIC)
     pen = ImageDraw.Draw(picture, "RGBA")
     axis = rng.uniform(0.40, 0.47) * size * np.exp(1j * rng.uniform(0, 2 * np.pi))
-    centre, breadth = size * complex(*rng.uniform(0.46, 0.54, 2)), rng.uniform(0.5, 0.65)
+    centre = size * complex(*rng.uniform(0.46, 0.54, 2))
+    breadth = rng.uniform(0.5, 0.65)
 
     def at(along: float, across: float) -> tuple[float, float]:
         """A place on the blade: both arguments run from -1 to 1."""
@@ -39,7 +40,8 @@ def leaf(label: str, rng: np.random.Generator, size: int = 384) -> Image.Image:
         pen.line([at(t + 0.25, -0.9), at(t, 0), at(t + 0.25, 0.9)], vein, max(1, size // 250))
     for symptom in label.split("+"):
         for _ in range(rng.integers(4, 10)):
-            place, grown = at(*rng.uniform(-0.72, 0.72, 2)), rng.uniform(0.6, 1.2)
+            place = at(*rng.uniform(-0.72, 0.72, 2))
+            grown = rng.uniform(0.6, 1.2)
             for radius, colour in _LESIONS.get(symptom, ()):
                 pen.circle(place, radius * grown * size, colour)
     soft = np.asarray(picture.filter(ImageFilter.GaussianBlur(size / 350)))

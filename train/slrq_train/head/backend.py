@@ -72,3 +72,11 @@ def check_qubits(kernel: KernelFunction, circuit: Circuit) -> None:
             f"this back end takes {most} qubits, and the circuit has {circuit.qubits}; "
             "lower latent.max_qubits in the recipe"
         )
+
+
+def nearest_psd(gram: np.ndarray) -> np.ndarray:
+    """Drop the negative eigenvalues that noise brings, and restore the unit diagonal."""
+    values, vectors = np.linalg.eigh(gram)
+    repaired = (vectors * values.clip(0)) @ vectors.T
+    lengths = np.sqrt(np.diag(repaired))
+    return repaired / lengths / lengths[:, None]

@@ -14,20 +14,12 @@ from slrq.errors import SlrqError
 from slrq.messages import count, log
 from slrq.quantum import statevector
 from slrq.quantum.circuit import MAX_STATE_QUBITS, Circuit
-from slrq_train.head.backend import check_qubits
+from slrq_train.head.backend import check_qubits, nearest_psd
 from slrq_train.quantum.circuits import qiskit_circuit
 
 Values = dict[str, np.ndarray]  # by parameter vector: (runs, length)
 
 _AMPLITUDES_A_JOB = 2**24
-
-
-def nearest_psd(gram: np.ndarray) -> np.ndarray:
-    """Drop the negative eigenvalues that noise brings, and restore the unit diagonal."""
-    values, vectors = np.linalg.eigh(gram)
-    repaired = (vectors * values.clip(0)) @ vectors.T
-    lengths = np.sqrt(np.diag(repaired))
-    return repaired / lengths / lengths[:, None]
 
 
 class AerStatevectorKernel:

@@ -30,7 +30,8 @@ def bars(table: Table, measure: str) -> Figure:
     """A group of bars for each row, with its intervals."""
     series = len(table.columns)
     figure, axes = _figure(1.3 + len(table.rows) * (0.2 + 0.17 * series))
-    places, width = np.arange(len(table.rows)), 0.8 / series
+    places = np.arange(len(table.rows))
+    width = 0.8 / series
     for k, column in enumerate(table.columns):
         axes.barh(
             places + (k - (series - 1) / 2) * width,
@@ -43,7 +44,7 @@ def bars(table: Table, measure: str) -> Figure:
             edgecolor="white",
             error_kw={"linewidth": 1, "capsize": 2},
         )
-    axes.set_yticks(places, [_wrapped(row, 24) for row in table.rows])
+    axes.set_yticks(places, [_wrap(row, 24) for row in table.rows])
     axes.invert_yaxis()
     axes.set_xlabel(measure)
     axes.grid(axis="x")
@@ -57,7 +58,8 @@ def curves(table: Table, across: str, measure: str, log: bool = True) -> Figure:
     figure, axes = _figure(3.8)
     x = np.array(table.rows, float)
     for k, column in enumerate(table.columns):
-        mean, margin = table.mean[:, k], table.margin[:, k]
+        mean = table.mean[:, k]
+        margin = table.margin[:, k]
         every = max(1, len(x) // 6)
         axes.plot(x, mean, color=_COLOURS[k], marker=_MARKERS[k], markevery=every, label=column)
         axes.fill_between(
@@ -80,7 +82,7 @@ def scatter(points: np.ndarray, y: np.ndarray, classes: Sequence[str], space: st
     size = 28 if len(y) < 300 else 10
     for k, (name, colour, marker) in enumerate(zip(classes, cycle(_COLOURS), cycle(_MARKERS))):
         own = y == k
-        label = " " + _wrapped(name, 32)  # a leading underscore would hide it
+        label = " " + _wrap(name, 32)  # a leading underscore would hide it
         axes.scatter(
             points[own, 0],
             second[own],
@@ -109,7 +111,7 @@ def heat_table(table: Table) -> Figure:
         ink = "white" if value < 0.55 else "black"
         axes.text(column, row, _short(value), ha="center", va="center", color=ink, fontsize=9)
     axes.set_xticks(range(len(table.columns)), table.columns, rotation=45, ha="right")
-    axes.set_yticks(range(len(table.rows)), [_wrapped(row, 24) for row in table.rows], fontsize=9)
+    axes.set_yticks(range(len(table.rows)), [_wrap(row, 24) for row in table.rows], fontsize=9)
     return figure
 
 
@@ -131,7 +133,7 @@ def _short(value: float) -> str:
     return "-" if np.isnan(value) else f"{value:.2f}"
 
 
-def _wrapped(name: str, width: int) -> str:
+def _wrap(name: str, width: int) -> str:
     """Broken into lines between words or symptoms, and inside one only if it is too long."""
     lines = [""]
     for word in re.findall(rf"[^ +.]{{0,{width}}}[ +.]?", name):

@@ -11,11 +11,10 @@ from slrq import metrics
 from slrq.quantum.circuit import Circuit
 from slrq.quantum.kernel import KernelFunction, kernel_matrix
 from slrq_train.data.rows import Dataset
-from slrq_train.head.backend import Backend
+from slrq_train.head.backend import Backend, nearest_psd
 from slrq_train.head.chain import Head, fit_head
 from slrq_train.head.control import tune_control
 from slrq_train.head.prior import uniform_prior
-from slrq_train.quantum.backends import nearest_psd
 from slrq_train.recipe import Recipe
 from slrq_train.study.data import Findings, StudyData
 
