@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from slrq.results.diagnosis import Diagnosis
     from slrq.results.read import read_results
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Circuit", "Diagnosis", "Model", "SlrqError", "kernel_matrix", "load", "read_results"]
 
 # Imported on first use, so that `slrq --help` does not wait for NumPy.
