@@ -18,6 +18,7 @@ from slrq.head.familiarity import Familiarity
 from slrq.labels.names import class_parts, is_compound, symptom_names
 from slrq.photos.capture import capture
 from slrq.photos.decode import BadPhoto, Photo, decode
+from slrq.photos.identity import file_id
 from slrq.provenance import Training
 from slrq.results.columns import Layout
 from slrq.results.diagnosis import COLUMNS, Diagnosis
@@ -43,6 +44,7 @@ class ModelParts:
     calibration: Calibration
     familiarity: Familiarity
     training: Training
+    trained_on: frozenset[str] | None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,6 +61,8 @@ class Model(ModelParts):
         SLR, AALR and the quantum kernel's SVM. It has the `circuit` and its aligned `theta`.
     training : Training
         The recipe, the photos a class and the held-out scores.
+    trained_on : frozenset of str, or None
+        The `photo_id` of each photo whose label it saw. None for format 1, which did not say.
     fingerprint : str
         Names this model in results.
     format_version : int
@@ -122,12 +126,14 @@ class Model(ModelParts):
     def diagnose_one(self, photo: Photo, options: DiagnosisOptions) -> Diagnosis:
         """The three steps for one photo, and then the optional columns."""
         path = os.fspath(photo) if isinstance(photo, str | os.PathLike) else ""
+        photo_id = file_id(path) if path else ""
         try:
             features = self.embed(photo)
         except BadPhoto as bad:
-            return Diagnosis(path, bad.status, note=str(bad), model=self.fingerprint)
+            note = str(bad)
+            return Diagnosis(path, bad.status, note=note, model=self.fingerprint, photo_id=photo_id)
         prediction = self.predict(features)
-        diagnosis = self.decide(prediction, options, path)
+        diagnosis = replace(self.decide(prediction, options, path), photo_id=photo_id)
 
         if options.embedding:
             diagnosis = replace(diagnosis, embedding=features.stage_statistics)
@@ -159,7 +165,6 @@ class Model(ModelParts):
             return Diagnosis(
                 path,
                 "ok",
-                label=self.classes[best],
                 candidates=tuple(self.classes[k] for k in ranking),
                 review="unfamiliar",
                 model=self.fingerprint,
@@ -183,11 +188,11 @@ class Model(ModelParts):
     def decide_again(self, row: Diagnosis, options: DiagnosisOptions) -> Diagnosis:
         """One of this model's rows under other thresholds, from its exact probabilities."""
         if not row.probabilities:
-            return row
+            return replace(row, label="")  # the first release gave unfamiliar photos one
         probabilities = np.array([row.probabilities[name] for name in self.classes])
         decided = self.decide(Prediction(probabilities, familiar=True), options, row.path)
         kept = {name: getattr(row, name) for name, column in COLUMNS.items() if column.from_photo}
-        return replace(decided, **kept)
+        return replace(decided, photo_id=row.photo_id, **kept)
 
     def layout(self, options: DiagnosisOptions) -> Layout:
         """What its results look like under these options."""

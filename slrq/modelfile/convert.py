@@ -32,6 +32,7 @@ def to_manifest(parts: ModelParts, members: NewMembers) -> schema.Manifest:
         classifier=_store_classifier(parts.classifier, members),
         calibration=_store_calibration(parts.calibration, members),
         familiarity=_store_familiarity(parts.familiarity, members),
+        trained_on=_store_ids("trained_on.txt", parts.trained_on, members),
         sha256=members.checksums(),
     )
 
@@ -49,6 +50,7 @@ def to_model(manifest: schema.Manifest, members: StoredMembers, fingerprint: str
         calibration=_load_calibration(manifest.calibration, members),
         familiarity=_load_familiarity(manifest.familiarity, members),
         training=msgspec.convert(msgspec.to_builtins(manifest.training), Training),
+        trained_on=_load_ids(manifest.trained_on, members),
         fingerprint=fingerprint,
         format_version=manifest.format_version,
     )
@@ -135,3 +137,11 @@ def _load_familiarity(stored: schema.Familiarity, members: StoredMembers) -> Fam
         axes=members.array(stored.axes),
         limit=stored.limit,
     )
+
+
+def _store_ids(name: str, ids: frozenset[str] | None, members: NewMembers) -> str | None:
+    return None if ids is None else members.add(name, "\n".join(sorted(ids)).encode())
+
+
+def _load_ids(name: str | None, members: StoredMembers) -> frozenset[str] | None:
+    return None if name is None else frozenset(members.read(name).decode().split())

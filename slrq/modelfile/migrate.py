@@ -18,7 +18,7 @@ def upgrade(manifest: Json, version: int) -> Json:
 
 
 def _from_format_1(manifest: Json) -> Json:
-    """Format 2 describes the backbone, where format 1 left that to the recipe and the classes."""
+    """Format 1 left the backbone to the recipe and the classes, and did not list its photos."""
     training = manifest["training"]
     recipe = training["recipe"]
 
@@ -35,6 +35,7 @@ def _from_format_1(manifest: Json) -> Json:
     return _add(
         manifest | {"training": _add(training, recipe_name=recipe.get("name", "unknown"))},
         backbone=backbone,
+        trained_on=None,
     )
 
 

@@ -128,4 +128,5 @@ class Manifest(Strict):
     classifier: Classifier
     calibration: Calibration
     familiarity: Familiarity
+    trained_on: Member | None  # the content ids of the labelled photos, one a line
     sha256: dict[Member, str]

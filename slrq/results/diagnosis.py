@@ -33,7 +33,7 @@ class Diagnosis:
     status : {"ok", "unreadable", "too_large"}
         Whether the photo could be diagnosed.
     label : str
-        The most likely class; empty unless `status` is "ok".
+        The most likely class; empty for an unfamiliar photo, and unless `status` is "ok".
     confidence : float or None
         The label's calibrated probability; None for an unfamiliar photo.
     candidates : tuple of str
@@ -56,6 +56,8 @@ class Diagnosis:
         With `evidence`: a coarse map over the upright photo, from 0 to 1.
     embedding : ndarray of shape (values,) or None
         With `embedding`: the mean and spread of each channel of the backbone's stages.
+    photo_id : str
+        Names the file's content, whatever its path. Empty for an image or an array in memory.
     """
 
     path: Annotated[str, Column()]
@@ -94,6 +96,7 @@ class Diagnosis:
             from_photo=True,
         ),
     ] = field(default=None, compare=False, repr=False)
+    photo_id: Annotated[str, Column()] = ""
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:

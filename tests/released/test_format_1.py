@@ -61,7 +61,7 @@ def test_a_released_model_gives_its_released_answers(name):
     answers = json.loads(Path(f"{name}.answers.json").read_text())
     for found in slrq.load(f"{name}.slrq").diagnose(list(answers), evidence=True):
         expected = answers[found.path]
-        assert found.label == expected["label"]
+        assert found.label == ("" if expected["review"] == "unfamiliar" else expected["label"])
         assert found.review == expected["review"]
         assert list(found.candidates) == expected["candidates"]
         assert found.probabilities == pytest.approx(expected["probabilities"], abs=1e-3)
@@ -96,6 +96,8 @@ def test_a_released_journal_resumes(name, finished):
     after = read_rows(results)
     assert [row["path"] for row in after] == [row["path"] for row in before]
     for new, old in zip(after, before, strict=True):
+        if old["review"] == "unfamiliar":
+            old["label"] = ""
         assert new["label"] == old["label"]
         if finished:
             assert_holds(new, but_healthy(old))

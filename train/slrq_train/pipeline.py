@@ -55,6 +55,7 @@ def fit(job: Job) -> ModelParts:
         calibration,
         familiarity,
         record_training(job, head.fit, used),
+        trained_on=frozenset(photo.id for photo in labelled.photos),
     )
 
 

@@ -12,12 +12,14 @@ from slrq.cores import map_in_order
 from slrq.errors import SlrqError
 from slrq.messages import count, join_names, log, progress
 from slrq.photos.decode import BadPhoto, decode
+from slrq.photos.identity import file_id
 from slrq_train.data.duplicates import perceptual_signature
 
 
 @dataclass(frozen=True)
 class Photo:
     path: str
+    id: str
     signature: np.ndarray  # by which its copies are found
     digest: bytes  # of its pixels
 
@@ -121,7 +123,7 @@ def _try_reading(path: str, size: int) -> tuple[Photo, np.ndarray] | str:
     except BadPhoto as bad:
         return str(bad)
     digest = hashlib.sha256(pixels.tobytes()).digest()
-    return Photo(path, perceptual_signature(pixels), digest), pixels
+    return Photo(path, file_id(path), perceptual_signature(pixels), digest), pixels
 
 
 def _decode_again(path: str, size: int) -> np.ndarray:
