@@ -1,4 +1,5 @@
 import copy
+import re
 
 import numpy as np
 import pytest
@@ -6,9 +7,11 @@ import timm
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from safetensors.torch import save_file
 
 from slrq.backbone import Backbone
+from slrq.errors import SlrqError
 from slrq.labels.dataset import labelled_photos
 from slrq_train.backbone.augment import augment
 from slrq_train.backbone.embed import over_batches
@@ -57,6 +60,69 @@ def test_other_backbones_learn_past_their_frozen_stages_and_export(
     expected = over_batches(network, network, labelled.photos, np.arange(1))
     for ours, theirs in zip(exported(labelled.photos.pixels(128)[0]), expected, strict=True):
         np.testing.assert_allclose(ours, theirs[0], rtol=1e-2, atol=1e-3)
+
+
+def with_random_weights(name, folder):
+    """The recipe of a user who changes only the backbone."""
+    save_file(timm.create_model(name, num_classes=0).state_dict(), folder / "w.safetensors")
+    return recipe_of(folder, f"[backbone]\nname = '{name}'\nweights = 'w.safetensors'\nsize = 64")
+
+
+def recipe_of(folder, text):
+    (folder / "mine.toml").write_text(text)
+    return load_recipe(folder / "mine.toml")
+
+
+@pytest.mark.parametrize(
+    ("name", "side"),
+    [
+        ("tinynet_e", 4),  # seven stages, so `fine` acts
+        ("mobilenetv2_035", 4),
+        ("tf_efficientnetv2_b0", 2),
+        ("mixnet_s", 2),
+        ("densenet121", 2),
+        ("ghostnet_050", 2),
+        ("repvit_m0_9", 2),
+        ("efficientvit_b0", 2),
+        ("dla46_c", 2),
+        ("mobilenetv3_small_050", 2),
+        ("regnetx_002", 2),
+        ("test_convnext", 2),
+        ("test_vit", 4),
+    ],
+)
+def test_the_default_recipe_takes_a_backbone_of_any_family(name, side, tmp_path):
+    recipe = with_random_weights(name, tmp_path)
+    network = Network(recipe.backbone, symptoms=3, adaptable=True)
+    network.freeze(recipe.adapt.frozen_stages)
+    embedding, _, maps = network(torch.rand(1, 3, 64, 64) * 255)
+    assert embedding.isfinite().all()
+    assert maps.shape == (1, 3, side, side)
+
+
+def test_stochastic_depth_is_kept_where_the_architecture_has_it(tmp_path):
+    network = Network(with_random_weights("test_vit", tmp_path).backbone, 3, adaptable=True)
+    assert any(isinstance(module, timm.layers.DropPath) for module in network.modules())
+
+
+def test_the_weights_file_is_blamed_only_for_its_own_faults(tmp_path):
+    settings = with_random_weights("mobilenetv2_035", tmp_path).backbone
+    for other in ("ghostnet_050", "test_resnet"):
+        with pytest.raises(SlrqError, match=rf"w\.safetensors: cannot be loaded as {other}"):
+            Network(replace(settings, name=other), 3, adaptable=True)
+    with pytest.raises(SlrqError, match=r"^timm cannot build test_vit\.absent"):
+        Network(replace(settings, name="test_vit.absent"), 3, adaptable=True)
+
+
+@pytest.mark.parametrize("base", ["standard", "thorough"])
+def test_freezing_an_adapted_recipe_is_refused_with_the_lines_that_mend_it(base, tmp_path):
+    text = f"base = '{base}'\n[adapt]\nsteps = 0\n"
+    with pytest.raises(SlrqError) as refusal:
+        recipe_of(tmp_path, text)
+    for line, section in re.findall(r"(\w+ = \S+) under (\[\w+\])", str(refusal.value)):
+        text += f"{section}\n{line}\n"
+    mended = recipe_of(tmp_path, text)
+    assert (mended.adapt.frozen, mended.teaching.teachers) == (True, ())
 
 
 def test_a_stages_key_seeds_it_and_its_label_does_not(labelled, tiny_recipe):

@@ -205,12 +205,26 @@ class Recipe(Section, frozen=True):
     backend: BackendSettings = BackendSettings()
 
     def __post_init__(self) -> None:
-        if self.backbone.embedding in ("symptoms", "all") and self.adapt.frozen:
-            raise ValueError(
-                f'backbone.embedding = "{self.backbone.embedding}" needs adapt.steps above 0'
-            )
+        if self.adapt.frozen:
+            self._check_frozen()
         if self.angles.interval != "tuned" and self.angles.interval[0] >= self.angles.interval[1]:
             raise ValueError("angles.interval must rise from its first number to its second")
+
+    def _check_frozen(self) -> None:
+        """These settings often come from the base recipe, so the error says what to write."""
+        causes = []
+        remedies = []
+        if self.backbone.embedding in ("symptoms", "all"):
+            causes.append(f'has no embedding "{self.backbone.embedding}"')
+            remedies.append('embedding = "stages" under [backbone]')
+        if self.teaching.teachers:
+            causes.append("cannot learn from teachers")
+            remedies.append("teachers = [] under [teaching]")
+        if causes:
+            raise ValueError(
+                f"with adapt.steps = 0 the backbone is frozen, so it {' and '.join(causes)}. "
+                f"Set {' and '.join(remedies)}, or else steps above 0 under [adapt]"
+            )
 
     @property
     def backbones(self) -> list[BackboneSettings]:

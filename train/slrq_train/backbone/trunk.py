@@ -18,16 +18,15 @@ class EfficientNetTrunk(nn.Module):
     """Every stage of an EfficientNet, and unless only the stages are wanted, its wide last layer.
 
     A `fine` trunk ends early in the sixth stage and does not halve the map there. Small lesions
-    then fall on a grid twice as fine, and the whole costs less than the full network.
+    then fall on a grid twice as fine, and the whole costs less than the full network. An
+    EfficientNet of another build, such as MixNet or the smaller V2s, is kept whole.
     """
 
     def __init__(self, net: EfficientNet, settings: BackboneSettings, adaptable: bool) -> None:
         super().__init__()
         stages = [nn.Sequential(net.conv_stem, net.bn1, net.blocks[0]), *net.blocks[1:]]
         projection = nn.Sequential(net.conv_head, net.bn2)
-        if settings.fine:
-            if len(stages) != 7 or len(stages[5]) < 2 or not hasattr(stages[5][0], "conv_dw"):
-                raise SlrqError(f"{settings.name}: `fine` needs an EfficientNet of seven stages")
+        if settings.fine and _has_fine_form(net):
             first, second = stages[5][:2]
             halving = first.conv_dw
             width = halving.out_channels
@@ -53,6 +52,14 @@ class EfficientNetTrunk(nn.Module):
     def freeze(self, stages: int) -> None:
         for module in [*self.stages, self.final_projection][:stages]:
             module.requires_grad_(False)
+
+
+def _has_fine_form(net: EfficientNet) -> bool:
+    """Seven stages, of which the sixth opens with two blocks of plain depthwise filters."""
+    if len(net.blocks) != 7 or len(net.blocks[5]) < 2:
+        return False
+    halving = getattr(net.blocks[5][0], "conv_dw", None)
+    return isinstance(halving, nn.Conv2d) and halving.groups == halving.out_channels
 
 
 class AnyTrunk(nn.Module):

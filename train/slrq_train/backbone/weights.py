@@ -3,8 +3,10 @@
 import urllib.error
 import urllib.request
 from pathlib import Path
+from typing import Any
 
 import timm
+import torch
 from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from torch import nn
 
@@ -14,6 +16,8 @@ from slrq_train.recipe import BackboneSettings
 
 _USUAL_FILE = "model.safetensors"
 _SECONDS_TO_ANSWER = 5
+_START_SEED = 0x5EED_1EAF  # one that no saved network is likely to have started from
+_MOST_LAYERS_MISSING = 0.1  # a file may lack a head, which is not used
 
 
 def weights_file(settings: BackboneSettings) -> Path:
@@ -35,7 +39,7 @@ def weights_file(settings: BackboneSettings) -> Path:
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise SlrqError(
             f"the weights of {settings.name} are not on this machine and cannot be downloaded "
-            f"({str(error).strip().splitlines()[0]}). Fetch {file} of {repository} from "
+            f"({_cause(error)}). Fetch {file} of {repository} from "
             "Hugging Face, and name it as `weights` under [backbone] in a recipe"
         ) from error
 
@@ -45,21 +49,62 @@ def is_cached(settings: BackboneSettings) -> bool:
 
 
 def load_pretrained(settings: BackboneSettings, drop_path: float) -> nn.Module:
+    """`drop_path` is the rate of stochastic depth, for the architectures that have it."""
     file = weights_file(settings)
-    options = {"drop_path_rate": drop_path} if drop_path else {}
-    if timm.models.get_pretrained_cfg_value(settings.name, "fixed_input_size"):
-        options["img_size"] = settings.size
+    untrained, options = _build_untrained(settings, drop_path)
     try:
-        return timm.create_model(
-            settings.name,
-            pretrained=True,
-            pretrained_cfg_overlay={"file": str(file)},
-            num_classes=0,
-            **options,
+        net = _create(
+            settings.name, pretrained=True, pretrained_cfg_overlay={"file": str(file)}, **options
         )
     except Exception as error:  # each architecture and file format fails in its own way
-        cause = str(error).strip().partition("\n")[0]
-        raise SlrqError(f"{file}: cannot be loaded as {settings.name}: {cause}") from error
+        raise SlrqError(f"{file}: cannot be loaded as {settings.name}: {_cause(error)}") from error
+    missing = _share_left_random(net, untrained)
+    if missing > _MOST_LAYERS_MISSING:
+        raise SlrqError(
+            f"{file}: cannot be loaded as {settings.name}: it lacks {missing:.0%} of the layers. "
+            "Set `name` under [backbone] to the network that these weights are for"
+        )
+    return net
+
+
+def _build_untrained(
+    settings: BackboneSettings, drop_path: float
+) -> tuple[nn.Module, dict[str, Any]]:
+    """The architecture, and the options that it took. Only building it tells which it takes."""
+    options: dict[str, Any] = {"num_classes": 0}
+    if drop_path:
+        options["drop_path_rate"] = drop_path
+    try:
+        if timm.models.get_pretrained_cfg_value(settings.name, "fixed_input_size"):
+            options["img_size"] = settings.size
+        return _create(settings.name, **options), options
+    except Exception as error:  # each architecture fails in its own way
+        if drop_path:
+            return _build_untrained(settings, drop_path=0)
+        raise SlrqError(
+            f"timm cannot build {settings.name} for {settings.size} pixels: {_cause(error)}"
+        ) from error
+
+
+def _create(name: str, **options: Any) -> nn.Module:
+    """Always from the same random start."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(_START_SEED)
+        return timm.create_model(name, **options)
+
+
+def _share_left_random(net: nn.Module, untrained: nn.Module) -> float:
+    """Without its classifier, timm loads whatever part of a file fits, even none of it."""
+    unchanged = [
+        torch.equal(layer.weight, start.weight)
+        for layer, start in zip(net.modules(), untrained.modules(), strict=True)
+        if isinstance(start, nn.Conv2d | nn.Linear) and start.weight.any()
+    ]
+    return sum(unchanged) / len(unchanged)
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 def _hub_source(name: str) -> tuple[str, str]:
