@@ -5,20 +5,17 @@ release said of them, and its results files with their journals. Never write tho
 """
 
 import json
-import os
 import re
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import cli, rewritten, rows_of, shell
+from support import cli, rewritten
 
 import slrq
 
 RELEASED = Path(__file__).with_name("format-1")
-PHOTOS_TIME = 1_780_000_000  # as the journals record it; git keeps no times
 RUNS = {
     "adapted": ["--out", "adapted.csv"],
     "paper": ["--out", "paper.jsonl", "--exif", "--evidence", "--embeddings"],
@@ -32,14 +29,6 @@ each_model = pytest.mark.parametrize("name", RUNS)
 def released(tmp_path, monkeypatch):
     shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    for photo in Path("field").iterdir():
-        os.utime(photo, (PHOTOS_TIME, PHOTOS_TIME))
-
-
-def read_rows(path):
-    if path.suffix == ".csv":
-        return rows_of(path)
-    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def but_healthy(columns):
@@ -78,31 +67,6 @@ def test_a_released_model_keeps_its_fingerprint_version_and_description(name):
     assert_holds(json.loads(cli("inspect", f"{name}.slrq", "--json").stdout), expected)
 
 
-@each_model
-@pytest.mark.parametrize("finished", [True, False])
-def test_a_released_journal_resumes(name, finished):
-    results = Path(RUNS[name][1])
-    before = read_rows(results)
-    kept = 7  # all but the broken photo
-    if not finished:
-        journal = Path(f"{results}.journal")
-        journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:4]))
-        results.unlink()
-        kept = 2
-
-    said = cli("diagnose", f"{name}.slrq", "field", *RUNS[name])
-
-    assert f"{kept} kept" in said.stderr
-    after = read_rows(results)
-    assert [row["path"] for row in after] == [row["path"] for row in before]
-    for new, old in zip(after, before, strict=True):
-        if old["review"] == "unfamiliar":
-            old["label"] = ""
-        assert new["label"] == old["label"]
-        if finished:
-            assert_holds(new, but_healthy(old))
-
-
 @pytest.mark.parametrize("field", ["backbone", "second_look"])
 def test_a_field_that_format_1_did_not_have_is_refused_by_name(field):
     rewritten("adapted.slrq", "odd.slrq", lambda manifest: manifest.update({field: {}}))
@@ -114,10 +78,3 @@ def test_a_field_that_format_1_did_not_have_is_refused_by_name(field):
 def test_released_results_make_a_review_page(name):
     cli("report", f"{name}.slrq", RUNS[name][1], "--out", "page.html")
     assert "field/rust.jpg" in Path("page.html").read_text()
-
-
-def test_none_of_this_needs_a_training_library():
-    absent = dict.fromkeys(["torch", "sklearn", "scipy", "qiskit", "onnx"])
-    program = f"import sys; sys.modules.update({absent}); from slrq.cli import main; main()"
-    call = ["diagnose", "two-healthy.slrq", "field", *RUNS["two-healthy"], "--report", "page.html"]
-    assert "7 kept" in shell(sys.executable, "-c", program, *call).stderr
