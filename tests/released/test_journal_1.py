@@ -1,16 +1,23 @@
 """Journals of version 1, from `format-1/`: they know no photo's id and no working folder."""
 
-import json
 import os
 import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from support import cli, rows_of, shell
-from test_format_1 import RELEASED, RUNS, assert_holds, but_healthy, each_model
+from support import cli, shell
 
+import slrq
+
+RELEASED = Path(__file__).with_name("format-1")
 PHOTOS_TIME = 1_780_000_000  # as the journals record it; git keeps no times
+RUNS = {
+    "adapted": ["--out", "adapted.csv"],
+    "paper": ["--out", "paper.jsonl", "--exif", "--evidence", "--embeddings"],
+    "two-healthy": ["--out", "two-healthy.csv", "--exif", "--evidence"],
+}
 
 
 @pytest.fixture(autouse=True)
@@ -22,12 +29,17 @@ def released(tmp_path, monkeypatch):
 
 
 def read_rows(path):
-    if path.suffix == ".csv":
-        return rows_of(path)
-    return [json.loads(line) for line in path.read_text().splitlines()]
+    """Each row, less what the fixes since that release have taken from it, and less its id."""
+    rows = []
+    for row in slrq.read_results(path):
+        values = vars(row) | {"photo_id": ""}
+        values["symptoms"] = {k: p for k, p in row.symptoms.items() if not k.endswith("_healthy")}
+        values["label"] = "" if row.review == "unfamiliar" else row.label
+        rows.append(values)
+    return rows
 
 
-@each_model
+@pytest.mark.parametrize("name", RUNS)
 @pytest.mark.parametrize("finished", [True, False])
 def test_a_released_journal_resumes(name, finished):
     results = Path(RUNS[name][1])
@@ -44,12 +56,9 @@ def test_a_released_journal_resumes(name, finished):
     assert f"{kept} kept" in said.stderr
     after = read_rows(results)
     assert [row["path"] for row in after] == [row["path"] for row in before]
-    for new, old in zip(after, before, strict=True):
-        if old["review"] == "unfamiliar":
-            old["label"] = ""
-        assert new["label"] == old["label"]
-        if finished:
-            assert_holds(new, but_healthy(old))
+    assert [row.label for row in slrq.read_results(results)] == [row["label"] for row in before]
+    if finished:
+        np.testing.assert_equal(after, before)
 
 
 def test_none_of_this_needs_a_training_library():
