@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,9 +13,23 @@ from slrq.photos.formats import NOT_PHOTOS, PHOTO_SUFFIXES, holds_a_photo
 
 PathName = str | os.PathLike[str]
 
-_SYSTEM_NAMES = frozenset(
-    {"__macosx", "$recycle.bin", "system volume information", "@eadir", "#recycle", "lost+found"}
-    | {"__pycache__", "thumbs.db", "desktop.ini"}
+# Bins, snapshots and thumbnails hold photos that are not the user's to diagnose or learn from.
+# A leading @ or # alone proves nothing: "#3" is a fine name for a plot.
+_SYSTEM_NAME = re.compile(
+    r"""
+    \..*                                                    # hidden
+    | [$@\#]recycle([-_ .]?bin)? | recycle[rd] | recycle[-_ .]bin | trashbox
+    | network\ trash\ folder | @sharebin
+    | [@\#~]snapshots? | ~snapsht | @recently-snapshot | @sharesnap | @gmt-\d{4}\..*
+    | @eadir | @_*thumbs? | @transcode | @tmp | @syno.* | .*\.lrdata
+    | system\ volume\ information | dfsrprivate | found\.\d{3} | lost\+found | lost\.dir
+    | __macosx | temporary\ items | thevolumesettingsfolder
+    | __pycache__ | thumbs\.db | desktop\.ini
+    """,
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_ARCHIVE_SUFFIXES = frozenset(
+    {".zip", ".zipx", ".7z", ".rar", ".tar", ".gz", ".tgz", ".bz2", ".tbz2", ".xz", ".txz", ".zst"}
 )
 
 
@@ -30,6 +45,8 @@ class Listing:
             kinds = join_names([f"{n:,} {suffix}" for suffix, n in self.passed_over.most_common()])
             files = count(self.passed_over.total(), "file")
             log.warning("Passed over %s in formats that slrq does not read: %s", files, kinds)
+        if self.passed_over.keys() & _ARCHIVE_SUFFIXES:
+            log.warning("Photos inside an archive are not read; unpack it first")
         if self.closed_folders:
             log.warning("Could not look inside %s", join_names(self.closed_folders))
 
@@ -56,16 +73,24 @@ def listing_digest(photos: Iterable[str]) -> str:
     return digest.hexdigest()
 
 
+def refuse_archive(path: str) -> None:
+    """Raise if `path` is a zip file or the like."""
+    if _suffix(path) in _ARCHIVE_SUFFIXES and os.path.isfile(path) and not holds_a_photo(path):
+        raise SlrqError(f"{path}: this is an archive; unpack it first, and give the folder")
+
+
 def find_photos(paths: Iterable[PathName], files: Iterable[str] = ()) -> Listing:
     """The photos under `paths` and `files`, each once, in `path_order`.
 
-    A missing one of `paths` is an error; a missing one of `files` is listed, to get its own row.
+    One of `paths` that is missing or an archive is an error; one of `files` is listed, to get
+    its own row.
     Hidden files and system folders are skipped. Links are followed, each folder once.
     """
     given = [os.fspath(path) for path in paths]
     for path in given:
         if not os.path.lexists(path):
             raise SlrqError(f"{path}: no such file or folder")
+        refuse_archive(path)
     listing = Listing()
     seen = set[str]()
     named = list[str]()
@@ -101,7 +126,7 @@ def _scan(folder: str, listing: Listing) -> tuple[list[str], list[str]]:
     try:
         with os.scandir(folder) as entries:
             for entry in entries:
-                if entry.name.startswith(".") or entry.name.lower() in _SYSTEM_NAMES:
+                if _SYSTEM_NAME.fullmatch(entry.name):
                     continue
                 suffix = _suffix(entry.name)
                 if entry.is_symlink() and os.path.isdir(entry.path):
