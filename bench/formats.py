@@ -42,7 +42,7 @@ def main(model_file: str, photo: str) -> None:
                 (found,) = model.diagnose(path)
                 ours = time.perf_counter() - decoded
                 bare = decoded - started
-                rows.append([f"{kind}, {name}", found.label, ours, bare])
+                rows.append([f"{kind}, {name}", found.label or found.outcome, ours, bare])
     print(text_table([["", "Label", "Diagnosis, s", "Pillow's full decode, s"], *rows]))
 
 

@@ -1,6 +1,7 @@
 """Scores of predictions against the truth. Classes are numbered from 0."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,11 +18,17 @@ class Scores:
     accuracy : float
         The share of photos that got their own class.
     macro_f1 : float
-        The mean over classes of F1, which weighs a class's misses and false alarms alike.
+        The mean F1 of the classes that have photos. F1 weighs misses and false alarms alike.
     """
 
     accuracy: float
     macro_f1: float
+
+
+def class_numbers(labels: Sequence[str], classes: Sequence[str]) -> np.ndarray:
+    """An unfamiliar photo's empty label gets the number after the last class's."""
+    numbers = {name: k for k, name in enumerate([*classes, ""])}
+    return np.array([numbers[label] for label in labels])
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
@@ -34,14 +41,15 @@ def accuracy(counts: np.ndarray) -> float:
 
 
 def f1_by_class(counts: np.ndarray) -> np.ndarray:
-    """NaN for a class that is neither present nor predicted. Takes stacked matrices too."""
-    involved = counts.sum(axis=-1) + counts.sum(axis=-2)
-    right = np.diagonal(counts, axis1=-2, axis2=-1)
+    """NaN for a class that is neither present nor predicted."""
+    involved = counts.sum(axis=0) + counts.sum(axis=1)
+    right = np.diagonal(counts)
     return np.divide(2 * right, involved, out=np.full(right.shape, np.nan), where=involved > 0)
 
 
 def macro_f1(counts: np.ndarray) -> float:
-    return float(np.nanmean(f1_by_class(counts)))
+    """Over the classes that have photos. Naming another is a miss for the photo's own class."""
+    return float(f1_by_class(counts)[counts.sum(axis=1) > 0].mean())
 
 
 def weighted_f1(counts: np.ndarray) -> float:

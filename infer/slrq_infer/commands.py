@@ -128,11 +128,12 @@ def evaluate(
     """Score a model on labelled photos."""
     from slrq.modelfile import load
     from slrq_infer import evaluation
+    from slrq_infer.evaluation.text import as_text
 
     found = evaluation.evaluate(
         load(model_file), data, tables, DiagnosisOptions(coverage, review_below)
     )
-    click.echo(json.dumps(found, indent=2) if as_json else for_terminal(evaluation.as_text(found)))
+    click.echo(json.dumps(found, indent=2) if as_json else for_terminal(as_text(found)))
 
 
 @click.command()

@@ -15,8 +15,16 @@ def test_scores_equal_scikit_learns(pairs):
     counts = metrics.confusion(truth, predicted, 6)
     assert (counts == reference.confusion_matrix(truth, predicted, labels=range(6))).all()
     for ours, average in ((metrics.macro_f1, "macro"), (metrics.weighted_f1, "weighted")):
-        theirs = reference.f1_score(truth, predicted, average=average, zero_division=0)
+        theirs = reference.f1_score(truth, predicted, labels=np.unique(truth), average=average)
         assert ours(counts) == pytest.approx(theirs)
+
+
+def test_an_absent_class_and_an_empty_label_are_only_misses():
+    classes = ["healthy", "rust", "scab"]
+    truth = metrics.class_numbers(["healthy", "healthy", "rust", "rust"], classes)
+    predicted = metrics.class_numbers(["healthy", "scab", "rust", ""], classes)
+    found = metrics.scores(truth, predicted)
+    assert (found.accuracy, found.macro_f1) == pytest.approx((1 / 2, 2 / 3))
 
 
 @given(st.integers(0, 50), st.integers(1, 50))
