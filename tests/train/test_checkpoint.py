@@ -1,12 +1,18 @@
+import resource
 import shutil
 import signal
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from support import cli
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from slrq_train.checkpoint import Stopped
+from slrq.errors import SlrqError
+from slrq_train.checkpoint import Checkpoint, Stopped
 from slrq_train.pipeline import train
 from slrq_train.recipe import load_recipe
 
@@ -14,7 +20,7 @@ KEPT = Path("kept")
 
 
 @contextmanager
-def counting_steps(stop_at=()):
+def counting_steps(stop_at=(), sending=signal.SIGTERM):
     """Yields a list that grows with each step of fine-tuning, and signals at the given ones."""
     steps = []
 
@@ -22,10 +28,18 @@ def counting_steps(stop_at=()):
         if type(optimiser).__name__ == "AdamW":
             steps.append(None)
             if len(steps) in stop_at:
-                signal.raise_signal(signal.SIGTERM)
+                signal.raise_signal(sending)
 
     with register_optimizer_step_post_hook(after_step):
         yield steps
+
+
+@pytest.fixture
+def ctrl_c():
+    """Python's own handling of Ctrl-C, which a test run in the background does not inherit."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield signal.SIGINT
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture
@@ -63,10 +77,76 @@ def test_progress_that_is_damaged_or_another_runs_is_not_used(taught, change):
         taught()
     if change == "damage":
         for saved in KEPT.glob("*/*.pt"):
-            saved.write_text("nonsense")
+            with saved.open("r+b") as file:
+                file.seek(saved.stat().st_size // 2)
+                file.write(bytes(2**14))
     if change == "teacher":
         weights = Path("teacher.safetensors")
         weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
     with counting_steps() as steps:
         taught(seed=int(change == "seed"))
     assert len(steps) == 50
+
+
+@given(st.floats(0, 1, exclude_max=True), st.sampled_from(["flip", "cut", "insert"]))
+def test_damage_anywhere_in_a_file_is_noticed(tmp_path_factory, place, damage):
+    folder = tmp_path_factory.mktemp("kept")
+    checkpoint = Checkpoint(folder, "key")
+    checkpoint.save("step", torch.arange(2000))
+    assert torch.equal(checkpoint.load("step"), torch.arange(2000))
+    saved = folder / "key/step.pt"
+    data = bytearray(saved.read_bytes())
+    at = int(place * len(data))
+    if damage == "flip":
+        data[at] ^= 1
+    elif damage == "cut":
+        del data[at:]
+    else:
+        data.insert(at, 0)
+    saved.write_bytes(data)
+    assert checkpoint.load("step") is None
+
+
+def test_a_save_that_does_not_fit_names_the_cause_and_keeps_the_last_one(tmp_path):
+    checkpoint = Checkpoint(tmp_path, "key")
+    checkpoint.save("step", torch.ones(3))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**16, limits[1]))
+    try:
+        with pytest.raises(SlrqError, match=r"step\.pt: .*File too large.*resumes"):
+            checkpoint.save("step", torch.ones(2**18))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert checkpoint.load("step").tolist() == [1, 1, 1]
+    assert len(list(tmp_path.glob("key/*"))) == 1
+
+
+def test_ctrl_c_saves_the_step_and_says_how_to_resume(field, tiny_recipe, ctrl_c):
+    with counting_steps(stop_at=[3], sending=ctrl_c):
+        said = cli("train", field, "--out", "m.slrq", "--recipe", tiny_recipe, status=1)
+    assert "same command to resume from the progress in m.slrq.checkpoint" in said.stderr
+    (saved,) = Path("m.slrq.checkpoint").glob("*/*.pt")
+    assert Checkpoint(saved.parent).load(saved.stem)["done"] == 3
+    assert signal.getsignal(ctrl_c) is signal.default_int_handler
+
+
+@pytest.mark.parametrize(("presses", "saved"), [(1, "state"), (2, None)])
+def test_a_program_sees_ctrl_c_and_a_second_one_does_not_wait(tmp_path, ctrl_c, presses, saved):
+    checkpoint = Checkpoint(tmp_path)
+
+    def step():
+        for _ in range(presses):
+            signal.raise_signal(ctrl_c)
+        checkpoint.offer("step", lambda: "state")
+
+    with pytest.raises(KeyboardInterrupt), checkpoint.catching_signals(), checkpoint.stepping():
+        step()
+    assert checkpoint.load("step") == saved
+
+
+def test_a_programs_own_handling_of_ctrl_c_is_left_alone(tmp_path, ctrl_c):
+    heard = []
+    signal.signal(ctrl_c, lambda number, _: heard.append(number))
+    with Checkpoint(tmp_path).catching_signals():
+        signal.raise_signal(ctrl_c)
+    assert heard == [ctrl_c]

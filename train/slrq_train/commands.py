@@ -46,6 +46,7 @@ def train(
     if check:
         preflight.check(data, tables, settings)
         return
+    checkpoints = out.with_name(out.name + ".checkpoint")
     try:
         model = pipeline.train(
             data,
@@ -57,10 +58,16 @@ def train(
             unlabelled=unlabelled,
             device=device,
             overwrite=overwrite,
-            checkpoints=out.with_name(out.name + ".checkpoint"),
+            checkpoints=checkpoints,
         )
     except Stopped:
         raise click.ClickException("stopped by a signal; the same command resumes") from None
+    except KeyboardInterrupt:
+        if checkpoints.exists():
+            advice = f"run the same command to resume from the progress in {checkpoints}"
+        else:
+            advice = "there is no progress to resume from yet, so the same command starts again"
+        raise click.ClickException(for_terminal(f"interrupted; {advice}")) from None
     where = f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB) in {time.monotonic() - started:.0f} s"
     click.echo(for_terminal(f"{summary.as_text(model)}\n\n{where}"))
 
