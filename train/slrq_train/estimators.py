@@ -15,7 +15,7 @@ from sklearn.base import (
 )
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from slrq.head.classifier import QuantumSvm
@@ -119,6 +119,8 @@ class SLR(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 class AALR(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Angle-aware latent rescaling: each feature's training range is mapped onto an interval.
 
+    A feature that is constant in training, up to rounding error, always maps to the low end.
+
     Parameters
     ----------
     interval : pair of float, default=(0.0, 1.0)
@@ -142,7 +144,8 @@ class AALR(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-        y : ignored
+        y : array-like of shape (n_samples,), optional
+            Classes. They only tell a feature in very small units from a constant one.
 
         Returns
         -------
@@ -151,7 +154,9 @@ class AALR(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self._validate_params()
         if len(self.interval) != 2 or not self.interval[0] < self.interval[1]:
             raise ValueError(f"interval must be two rising numbers, not {self.interval!r}")
-        self.aalr_ = fit_aalr(validate_data(self, X, dtype=np.float64), self.interval)
+        x = validate_data(self, X, dtype=np.float64)
+        has_classes = y is not None and type_of_target(y) in ("binary", "multiclass")
+        self.aalr_ = fit_aalr(x, self.interval, y=np.asarray(y).ravel() if has_classes else None)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -262,7 +267,7 @@ class AlignedKernelClassifier(ClassifierMixin, BaseEstimator):
         circuit = replace(self.circuit or _DEFAULTS.circuit.on(1), qubits=self.n_features_in_)
         if self.steps and not circuit.trainable:
             warnings.warn(f"θ cannot affect the kernel: {circuit.inert}", stacklevel=2)
-        aalrs = [PerFit(self._fit_aalr(data.final.x, circuit), [])]
+        aalrs = [PerFit(self._fit_aalr(data.final, circuit), [])]
         seed = int(check_random_state(self.random_state).randint(2**31))
         prior = uniform_prior(data.classes)
         fit = fit_kernel_svm(data, aalrs, circuit, prior, self._recipe(), seed=seed)
@@ -312,10 +317,11 @@ class AlignedKernelClassifier(ClassifierMixin, BaseEstimator):
         quantum_svm = QuantumSvm(self.circuit_, self.theta_, self.svm_, precision="double")
         return quantum_svm.scores(self.aalr_(x))
 
-    def _fit_aalr(self, x: np.ndarray, circuit: Circuit) -> Aalr:
+    def _fit_aalr(self, rows: Rows, circuit: Circuit) -> Aalr:
         if self.median is None:
-            return Aalr.identity(x.shape[1])
-        return fit_aalr(x, interval_for(self.median, x, circuit))
+            return Aalr.identity(rows.x.shape[1])
+        interval = interval_for(self.median, rows.x, circuit, y=rows.y)
+        return fit_aalr(rows.x, interval, y=rows.y)
 
     def _recipe(self) -> Recipe:
         alignment = AlignmentSettings(

@@ -7,25 +7,32 @@ from slrq.head.latent import Aalr
 from slrq.quantum.circuit import Circuit
 from slrq.quantum.kernel import kernel_matrix
 from slrq_train.data.rows import Dataset, PerFit
+from slrq_train.head.constant import constant_features
 from slrq_train.recipe import AngleSettings
 
 Interval = tuple[float, float]
 
 _ROWS_FOR_A_MEDIAN = 64
 _WIDTHS = (1e-4, np.pi)
+_BOUNDLESS = 1e30  # a range so wide that no value moves the angle; model files hold no infinity
 
 
 def fit_aalrs(latents: Dataset, interval: Interval, shared_scale: bool) -> PerFit[Aalr]:
     return latents.fit_each(lambda rows: fit_aalr(rows.x, interval, shared_scale))
 
 
-def fit_aalr(z: np.ndarray, interval: Interval, shared_scale: bool = False) -> Aalr:
+def fit_aalr(
+    z: np.ndarray, interval: Interval, shared_scale: bool = False, y: np.ndarray | None = None
+) -> Aalr:
     """With a shared scale only the widest dimension fills the interval, so LDA's weak directions
-    are not magnified."""
+    are not magnified. Otherwise each does, but a constant one stays at the low end."""
     low = z.min(axis=0)
     high = z.max(axis=0)
-    slack = ((high - low).max() - (high - low)) / 2 if shared_scale else 0
-    return Aalr(low - slack, high + slack, interval)
+    ranges = high - low
+    if shared_scale and ranges.any():
+        slack = (ranges.max() - ranges) / 2
+        return Aalr(low - slack, high + slack, interval)
+    return Aalr(low, np.where(constant_features(z, y), low + _BOUNDLESS, high), interval)
 
 
 def candidate_intervals(z: np.ndarray, circuit: Circuit, settings: AngleSettings) -> list[Interval]:
@@ -35,11 +42,15 @@ def candidate_intervals(z: np.ndarray, circuit: Circuit, settings: AngleSettings
 
 
 def interval_for(
-    median: float, z: np.ndarray, circuit: Circuit, shared_scale: bool = False
+    median: float,
+    z: np.ndarray,
+    circuit: Circuit,
+    shared_scale: bool = False,
+    y: np.ndarray | None = None,
 ) -> Interval:
     """The interval about the circuit's centre at which the kernel's median value is `median`."""
     some = np.random.default_rng(0).permutation(len(z))[:_ROWS_FOR_A_MEDIAN]
-    unit = fit_aalr(z, (-0.5, 0.5), shared_scale)(z[some])
+    unit = fit_aalr(z, (-0.5, 0.5), shared_scale, y)(z[some])
     above = np.triu_indices(len(unit), 1)
 
     def excess(log_width: float) -> float:

@@ -8,6 +8,7 @@ from sklearn.decomposition import PCA
 
 from slrq.head.latent import Slr
 from slrq_train.data.rows import Dataset, PerFit, Rows
+from slrq_train.head.constant import constant_features
 from slrq_train.recipe import LatentSettings
 
 _LEAST_SHRINKAGE = 1e-6  # keeps the scatter invertible when a class's photos are all alike
@@ -40,7 +41,8 @@ def fit_slr(x: np.ndarray, y: np.ndarray, settings: LatentSettings, dimensions: 
     mean = x.mean(axis=0)
     spread = x.std(axis=0)
     # A channel that hardly fires on these photos would otherwise be magnified on new ones.
-    scale = spread + _DAMPING * spread.mean() + 1e-30 if settings.standardise else 1.0
+    scale = spread + _DAMPING * spread.mean() if settings.standardise else np.ones_like(spread)
+    scale[constant_features(x)] = np.inf  # so they get no weight
     scaled = (x - mean) / scale
     components = max(dimensions, _components(len(x), x.shape[1], y.max() + 1, settings))
     _, axes = principal_axes(scaled, components)
