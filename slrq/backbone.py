@@ -1,7 +1,7 @@
 """The ONNX backbone: one photo's pixels in, its features out."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -39,6 +39,10 @@ class Backbone:
         """For bytes of shape (size, size, 3)."""
         outputs = self._session.run(OUTPUTS, {INPUT: pixels[None]})
         return Features(*(output[0] for output in outputs))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the session, which cannot be pickled."""
+        return {part.name: getattr(self, part.name) for part in fields(self)}
 
     @cached_property
     def _session(self) -> Any:

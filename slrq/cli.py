@@ -87,3 +87,7 @@ def main() -> None:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+    from slrq.photos.formats import claim_pillow  # here, so that `--help` does not wait for it
+
+    claim_pillow()

@@ -1,13 +1,11 @@
 """A frozen model, and diagnosis with it in three steps: embed, predict, decide."""
 
-import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 from threadpoolctl import ThreadpoolController
 
 from slrq.backbone import Backbone, Features
@@ -16,9 +14,10 @@ from slrq.head.calibration import Calibration
 from slrq.head.classifier import Classifier
 from slrq.head.familiarity import Familiarity
 from slrq.labels.names import class_parts, is_compound, symptom_names
-from slrq.photos.capture import capture
-from slrq.photos.decode import BadPhoto, Photo, decode
-from slrq.photos.identity import file_id
+from slrq.photos.decode import decode
+from slrq.photos.picture import BadPhoto
+from slrq.photos.reading import Reading, read_photo, schedule_reading
+from slrq.photos.source import Photo, is_one_photo
 from slrq.provenance import Training
 from slrq.results.columns import Layout
 from slrq.results.diagnosis import COLUMNS, Diagnosis
@@ -92,7 +91,8 @@ class Model(ModelParts):
         Parameters
         ----------
         photos : photo or iterable of photos
-            Each a path, a PIL image or an RGB array.
+            Each a path, a photo file's bytes, a binary file object, a PIL image or an RGB array.
+            None is changed or closed. A generator may close or reuse each once it is resumed.
         coverage : float, default=0.9
             How often `candidates` should hold the true class.
         review_below : float, default=0.7
@@ -102,7 +102,7 @@ class Model(ModelParts):
         evidence : bool, default=False
             Add a coarse map of where the evidence for the label lies.
         exif : bool, default=False
-            Add the time and place of capture, for photos that are given by path.
+            Add the time and place of capture, for paths, bytes and file objects.
         threads : int, optional
             By default, one for each core of this job. The results do not depend on it.
 
@@ -111,7 +111,7 @@ class Model(ModelParts):
         list of Diagnosis
             One for each photo, in order. A bad photo gets one too, and raises nothing.
         """
-        if _is_one_photo(photos):
+        if is_one_photo(photos):
             photos = [photos]  # type: ignore[list-item]
         options = DiagnosisOptions(coverage, review_below, embedding, evidence, exif)
         return list(self.stream(photos, options, threads))  # type: ignore[arg-type]
@@ -120,27 +120,37 @@ class Model(ModelParts):
         self, photos: Iterable[Photo], options: DiagnosisOptions, threads: int | None = None
     ) -> Iterator[Diagnosis]:
         """Like `diagnose`, yielding each row as it is ready."""
+        read = partial(read_photo, size=self.backbone.size, exif=options.exif)
+
+        def diagnose(get_reading: Callable[[], Reading]) -> Diagnosis:
+            return self._diagnose_reading(get_reading(), options)
+
         with self._blas.limit(limits=1):  # each core has a photo of its own
-            yield from map_in_order(partial(self.diagnose_one, options=options), photos, threads)
+            yield from map_in_order(diagnose, schedule_reading(photos, read), threads)
 
     def diagnose_one(self, photo: Photo, options: DiagnosisOptions) -> Diagnosis:
+        """Like `diagnose`, for one photo and on this thread."""
+        return self._diagnose_reading(read_photo(photo, self.backbone.size, options.exif), options)
+
+    def _diagnose_reading(self, reading: Reading, options: DiagnosisOptions) -> Diagnosis:
         """The three steps for one photo, and then the optional columns."""
-        path = os.fspath(photo) if isinstance(photo, str | os.PathLike) else ""
-        photo_id = file_id(path) if path else ""
-        try:
-            features = self.embed(photo)
-        except BadPhoto as bad:
-            note = str(bad)
-            return Diagnosis(path, bad.status, note=note, model=self.fingerprint, photo_id=photo_id)
+        if isinstance(reading.pixels, BadPhoto):
+            return Diagnosis(
+                reading.path,
+                reading.pixels.status,
+                note=str(reading.pixels),
+                model=self.fingerprint,
+                photo_id=reading.photo_id,
+            )
+        features = self.backbone(reading.pixels)
         prediction = self.predict(features)
-        diagnosis = replace(self.decide(prediction, options, path), photo_id=photo_id)
+        diagnosis = self.decide(prediction, options, reading.path)
+        diagnosis = replace(diagnosis, photo_id=reading.photo_id, **reading.capture._asdict())
 
         if options.embedding:
             diagnosis = replace(diagnosis, embedding=features.stage_statistics)
         if options.evidence:
             diagnosis = replace(diagnosis, evidence=self._evidence(features, prediction))
-        if options.exif and path:
-            diagnosis = replace(diagnosis, **capture(path)._asdict())
         return diagnosis
 
     def embed(self, photo: Photo) -> Features:
@@ -217,11 +227,9 @@ class Model(ModelParts):
     def _blas(self) -> ThreadpoolController:
         return ThreadpoolController().select(user_api="blas")
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached, some of which belongs to this process."""
+        return {part.name: getattr(self, part.name) for part in fields(self)}
+
     def __repr__(self) -> str:
         return f"<slrq model {self.fingerprint}: {len(self.classes)} classes>"
-
-
-def _is_one_photo(photos: object) -> bool:
-    if isinstance(photos, np.ndarray):
-        return photos.dtype.kind in "uif" and photos.ndim < 4
-    return isinstance(photos, str | os.PathLike | Image.Image)

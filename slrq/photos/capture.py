@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from PIL.ExifTags import GPS, IFD, Base
 
-from slrq.photos.formats import open_picture
+from slrq.photos.formats import open_header
+from slrq.photos.picture import Picture
 
 
 class Capture(NamedTuple):
@@ -18,8 +19,14 @@ class Capture(NamedTuple):
 
 def capture(path: str) -> Capture:
     """Whatever is missing or damaged is left empty."""
-    with suppress(Exception), open(path, "rb") as file:  # Pillow's parsers raise many kinds
-        exif = open_picture(file).getexif()
+    with suppress(Exception), open(path, "rb") as file:  # the parsers raise many kinds
+        return capture_of(open_header(file))
+    return Capture()
+
+
+def capture_of(picture: Picture) -> Capture:
+    with suppress(Exception):
+        exif = picture.exif()
         return Capture(_time(exif.get_ifd(IFD.Exif)), *_position(exif.get_ifd(IFD.GPSInfo)))
     return Capture()
 

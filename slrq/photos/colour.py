@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from slrq.photos.depth import from_samples
+
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
 def eight_bit(image: Image.Image) -> Image.Image:
     """The picture in a mode that can be resized: L, RGB, CMYK or LAB, with no transparency."""
     if image.mode.startswith(("I", "F")):
-        return _scaled(image)
+        return from_samples(np.asarray(image))
     if image.has_transparency_data:
         image = image if image.mode == "RGBA" else image.convert("RGBA")
         if image.getchannel("A").getextrema() != (255, 255):
@@ -28,17 +30,6 @@ def eight_bit(image: Image.Image) -> Image.Image:
 def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     transform = _transform(profile, image.mode) if isinstance(profile, bytes) else None
     return transform.apply(image) if transform else image.convert("RGB")
-
-
-def _scaled(image: Image.Image) -> Image.Image:
-    values = np.asarray(image)
-    if image.mode.startswith("I;16"):
-        return Image.fromarray((values >> 8).astype(np.uint8))
-    # Floating-point and 32-bit files do not state their range.
-    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
-    peak = float(values.max())
-    white = next((top for top in (1, 255, 65535) if peak <= 1.5 * top), peak)
-    return Image.fromarray((values * (255 / white) + 0.5).clip(0, 255).astype(np.uint8))
 
 
 @lru_cache(maxsize=8)

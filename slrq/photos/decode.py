@@ -1,66 +1,68 @@
 """The one way from a photo to the backbone's pixels, for training and diagnosis alike."""
 
 import math
-import os
-import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO, Literal
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile
 
-from slrq.errors import SlrqError
+from slrq.photos.budget import DECODING
 from slrq.photos.colour import eight_bit, to_srgb
-from slrq.photos.formats import MAX_PIXELS, open_picture
-from slrq.photos.walk import PathName
+from slrq.photos.depth import from_samples
+from slrq.photos.formats import open_header
+from slrq.photos.picture import (
+    BYTES_A_PIXEL,
+    MAX_PIXELS,
+    TOO_LARGE,
+    BadPhoto,
+    Picture,
+    failures_as_bad_photo,
+)
+from slrq.photos.source import Photo, open_file
 
-Photo = PathName | Image.Image | np.ndarray
-
-_TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels"
-_CUT_SHORT = "the file is cut short: the end of the picture is missing"
-
-
-class BadPhoto(SlrqError):
-    def __init__(
-        self, cause: str, status: Literal["unreadable", "too_large"] = "unreadable"
-    ) -> None:
-        super().__init__(cause)
-        self.status = status
+# By EXIF orientation.
+_TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
-def decode(photo: Photo, size: int) -> np.ndarray:
+def decode(photo: Photo | Picture, size: int) -> np.ndarray:
     """The whole upright picture, squashed to (size, size, 3) bytes of sRGB."""
     with open_photo(photo, size) as image:
         return np.asarray(resize(image, (size, size)))
 
 
 @contextmanager
-def open_photo(photo: Photo, at_least: int) -> Iterator[Image.Image]:
+def open_photo(photo: Photo | Picture, at_least: int) -> Iterator[Image.Image]:
     """The upright picture, decoded at the smallest scale that leaves both sides `at_least`.
 
+    The block holds a share of the memory budget, so it must not open another photo.
     Any failure, here or in the block, is raised as BadPhoto.
     """
-    try:
-        if isinstance(photo, np.ndarray):
-            yield _from_array(photo)
+    with failures_as_bad_photo(), ExitStack() as held:
+        if isinstance(photo, Picture):
+            picture = photo
+        elif isinstance(photo, np.ndarray):
+            picture = _of_array(photo)
         elif isinstance(photo, Image.Image):
-            _check_size(photo)
-            yield ImageOps.exif_transpose(photo)
+            picture = _of_image(photo)
         else:
-            with _regular_file(photo) as file:
-                yield _from_file(file, at_least)
-    except BadPhoto:
-        raise
-    except Image.DecompressionBombError as error:
-        raise BadPhoto(_TOO_LARGE, "too_large") from error
-    except MemoryError as error:
-        raise BadPhoto("there is not enough memory to decode it", "too_large") from error
-    except UnidentifiedImageError as error:
-        raise BadPhoto("not a JPEG, PNG, TIFF, WebP, BMP, HEIC or AVIF picture") from error
-    except Exception as error:  # Pillow's decoders raise many kinds
-        cause = getattr(error, "strerror", None) or f"damaged: {str(error).strip() or 'no data'}"
-        raise BadPhoto(_CUT_SHORT if "truncated" in cause.lower() else cause) from error
+            picture = open_header(held.enter_context(open_file(photo)), at_least)
+        if picture.pixels > MAX_PIXELS:
+            raise BadPhoto(TOO_LARGE, "too_large")
+        image = _load_in_budget(picture, held)
+        if image is not photo:
+            # Free the pixels before the budget is given back. A subclass would close the file too.
+            held.callback(Image.Image.close, image)
+        yield image
 
 
 def resize(image: Image.Image, size: tuple[int, int]) -> Image.Image:
@@ -73,75 +75,72 @@ def resize(image: Image.Image, size: tuple[int, int]) -> Image.Image:
     return to_srgb(image.resize(size, Image.Resampling.BICUBIC), profile)
 
 
-def _regular_file(path: PathName) -> IO[bytes]:
-    status = os.stat(path)
-    if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
-        raise BadPhoto("not a regular file")
-    if not status.st_size:
-        raise BadPhoto("the file is empty")
-    return open(path, "rb")
+def _load_in_budget(picture: Picture, held: ExitStack) -> Image.Image:
+    """If memory runs out, try again alone, so that the result does not depend on the threads."""
+    with ExitStack() as share:
+        share.enter_context(DECODING.reserve(picture.memory))
+        try:
+            image = _load(picture)
+        except MemoryError:
+            pass  # not retried here, where the traceback still holds the pixels
+        else:
+            held.push(share.pop_all())
+            return image
+    held.enter_context(DECODING.reserve(DECODING.total))
+    return _load(picture)
 
 
-def _from_file(file: IO[bytes], at_least: int) -> Image.Image:
-    image = open_picture(file)
-    _check_size(image)
-    image.draft(None, (at_least, at_least))
-    image.decodermaxblock = 2**20  # type: ignore[attr-defined]
-    image.load()
-    if image.format in ("JPEG", "MPO") and _ends_in_zeros(file):
-        raise BadPhoto(_CUT_SHORT)
-    if image.format in ("JPEG", "MPO") and _ends_in_grey(image):
-        raise BadPhoto("it ends in flat mid-grey, as a file that is cut short does")
-    return _upright(image)
+def _load(picture: Picture) -> Image.Image:
+    """Every step that makes a full-size copy."""
+    image = picture.load()
+    profile = image.info.get("icc_profile")
+    turn = _turn_to_upright(image)
+    image = eight_bit(image)
+    if turn is not None:
+        image = image.transpose(turn)
+    if profile:
+        image.info["icc_profile"] = profile
+    return image
 
 
-def _upright(image: Image.Image) -> Image.Image:
+def _turn_to_upright(image: Image.Image) -> Image.Transpose | None:
     try:
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
-    except (SyntaxError, ValueError, OSError):  # damaged EXIF does not make the pixels unreadable
+        return _TO_UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # damaged EXIF raises many kinds, and does not harm the pixels
+        return None
+
+
+def _of_image(image: Image.Image) -> Picture:
+    def load() -> Image.Image:
+        if isinstance(image, ImageFile.ImageFile) and _closed_too_soon(image):
+            raise BadPhoto("the image's file was closed before its pixels were loaded")
+        image.load()
         return image
-    if orientation not in range(2, 9):
-        return image
-    # A clean EXIF block, since Pillow rewrites it and fails on some cameras' own.
-    image.getexif().clear()
-    image.getexif()[ExifTags.Base.Orientation] = orientation
-    return ImageOps.exif_transpose(image)
+
+    pixels = image.width * image.height
+    return Picture(pixels, BYTES_A_PIXEL * pixels, load, image.getexif)
 
 
-def _ends_in_zeros(file: IO[bytes]) -> bool:
-    """An interrupted copy leaves zeros, which JPEG's decoder takes for picture data."""
-    file.seek(-16, os.SEEK_END)
-    if any(file.read()):
-        return False
-    file.seek(0)
-    data = file.read()
-    return data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda")
+def _closed_too_soon(image: ImageFile.ImageFile) -> bool:
+    return bool(image.tile) and (image.fp is None or getattr(image.fp, "closed", False))
 
 
-def _ends_in_grey(image: Image.Image) -> bool:
-    """Where data stops at an end marker, JPEG's decoder fills in mid-grey and says nothing."""
-
-    def grey(top: int) -> bool:
-        row = np.asarray(image.crop((0, top, image.width, top + 1)))
-        return bool((row == 128).all())
-
-    return grey(image.height - 1) and not grey(0)
-
-
-def _from_array(array: np.ndarray) -> Image.Image:
+def _of_array(array: np.ndarray) -> Picture:
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[:, :, 0]
     if not array.size or array.shape[2:] not in ((), (3,), (4,)) or array.ndim < 2:
         raise BadPhoto(f"an array of shape {array.shape}; expected (height, width[, 3 or 4])")
-    if array.dtype == np.uint16:
-        array = (array >> 8).astype(np.uint8)
-    elif array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1:
-        array = np.round(array * 255).astype(np.uint8)
-    elif array.dtype != np.uint8:
+    unit_floats = array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1
+    if not unit_floats and array.dtype not in (np.uint8, np.uint16):
         raise BadPhoto(f"an array of {array.dtype}; expected uint8, uint16, or floats from 0 to 1")
-    return Image.fromarray(array)
+    pixels = array.shape[0] * array.shape[1]
+    memory = 2 * array.nbytes + BYTES_A_PIXEL * pixels
+    return Picture(pixels, memory, partial(_from_array, array), Image.Exif)
 
 
-def _check_size(image: Image.Image) -> None:
-    if image.width * image.height > MAX_PIXELS:
-        raise BadPhoto(_TOO_LARGE, "too_large")
+def _from_array(array: np.ndarray) -> Image.Image:
+    if array.dtype.kind == "f":
+        array = np.round(array * 255).astype(np.uint8)
+    if array.shape[2:] == (4,):
+        return from_samples(array[..., :3], array[..., 3])
+    return from_samples(array)

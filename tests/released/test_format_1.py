@@ -48,8 +48,16 @@ def assert_holds(new, old):
 @each_model
 def test_a_released_model_gives_its_released_answers(name):
     answers = json.loads(Path(f"{name}.answers.json").read_text())
-    for found in slrq.load(f"{name}.slrq").diagnose(list(answers), evidence=True):
-        expected = answers[found.path]
+    model = slrq.load(f"{name}.slrq")
+    # That release read this file's thumbnail, so the thumbnail is what gives its answer.
+    from pillow_heif import HeifImageFile
+
+    thumbnail = HeifImageFile("field/mildew.heic")
+    assert thumbnail.draft(None, (model.backbone.size,) * 2)
+    photos = [thumbnail if path.endswith(".heic") else path for path in answers]
+    for found, expected in zip(
+        model.diagnose(photos, evidence=True), answers.values(), strict=True
+    ):
         assert found.label == ("" if expected["review"] == "unfamiliar" else expected["label"])
         assert found.review == expected["review"]
         assert list(found.candidates) == expected["candidates"]
