@@ -1,33 +1,50 @@
-"""Finding copies of one photo, even if resized, saved again, turned or mirrored."""
+"""Finding copies of one photo, even if rotated, mirrored, cropped, relit, resized or saved again.
+
+An index of keypoints proposes a few photos for each, and laying one over the other decides.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image
+from scipy.cluster.hierarchy import DisjointSet
 
-_SIDE = 24
-_SAME = 0.97  # correlation of fine detail; different photos of like leaves stay well below
-_BLOCK = 1024
-
-
-def perceptual_signature(pixels: np.ndarray) -> np.ndarray:
-    """A small grey picture less its local mean, so that a shared backdrop counts for nothing."""
-    grey = Image.fromarray(pixels).convert("F")
-    small = np.asarray(grey.resize((_SIDE + 2, _SIDE + 2), Image.Resampling.BILINEAR))
-    around = small[:-2, 1:-1] + small[2:, 1:-1] + small[1:-1, :-2] + small[1:-1, 2:]
-    detail = small[1:-1, 1:-1] - around / 4
-    # A leaf's outline must not outweigh the rest.
-    detail = np.sign(detail) * np.sqrt(np.abs(detail))
-    return detail / max(float(np.linalg.norm(detail)), 1.0)
+from slrq_train.data.keypoint_index import propose_copies
+from slrq_train.data.registration import same_photo
+from slrq_train.data.signature import Signature
 
 
-def copy_pairs(these: np.ndarray, those: np.ndarray) -> list[tuple[int, int]]:
-    """Index pairs of signatures, (photos, side, side) each, that show the same photo."""
-    pairs = set[tuple[int, int]]()
-    flat = those.reshape(len(those), _SIDE**2)
-    for start in range(0, len(these), _BLOCK):
-        block = these[start : start + _BLOCK]
-        for view in (
-            np.rot90(side, k, (1, 2)) for side in (block, block[:, ::-1]) for k in range(4)
-        ):
-            rows, columns = np.nonzero(view.reshape(len(block), -1) @ flat.T > _SAME)
-            pairs.update(zip((rows + start).tolist(), columns.tolist(), strict=True))
-    return sorted(pairs)
+def copy_links(signatures: Sequence[Signature]) -> list[tuple[int, int]]:
+    """Index pairs of copies: not every pair, but enough to connect each photo's copies."""
+    copies = DisjointSet(range(len(signatures)))
+    links: list[tuple[int, int]] = []
+    searched = list(range(len(signatures)))
+    # A photo's closest copies crowd out its others, so groups that grew are searched again.
+    # Their number at least halves each time.
+    while searched:
+        groups = np.array([copies[k] for k in searched])
+        grown = []
+        for proposals in propose_copies([signatures[k] for k in searched], groups):
+            for photo, other, mirrored in proposals:
+                a, b = searched[photo], searched[other]
+                if not copies.connected(a, b) and same_photo(
+                    signatures[a], signatures[b], mirrored
+                ):
+                    copies.merge(a, b)
+                    links.append((a, b))
+                    grown.append(a)
+        roots = {copies[k] for k in grown}
+        searched = [k for k in searched if copies[k] in roots]
+    return links
+
+
+def copy_pairs(these: Sequence[Signature], those: Sequence[Signature]) -> list[tuple[int, int]]:
+    """Each of `these` that has a copy among `those`, with one such copy, as a pair of indices."""
+    signatures = [*these, *those]
+    sides = np.arange(len(signatures)) < len(these)
+    pairs = []
+    for proposals in propose_copies(signatures, sides)[: len(these)]:
+        for photo, other, mirrored in proposals:
+            if same_photo(signatures[photo], signatures[other], mirrored):
+                pairs.append((photo, other - len(these)))
+                break
+    return pairs

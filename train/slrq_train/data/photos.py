@@ -11,16 +11,16 @@ import numpy as np
 from slrq.cores import map_in_order
 from slrq.errors import SlrqError
 from slrq.messages import count, join_names, log, progress
-from slrq.photos.decode import BadPhoto, decode
+from slrq.photos.decode import BadPhoto, decode, open_photo, resize
 from slrq.photos.identity import file_id
-from slrq_train.data.duplicates import perceptual_signature
+from slrq_train.data.signature import Signature, perceptual_signature
 
 
 @dataclass(frozen=True)
 class Photo:
     path: str
     id: str
-    signature: np.ndarray  # by which its copies are found
+    signature: Signature  # by which its copies are found
     digest: bytes  # of its pixels
 
 
@@ -42,8 +42,8 @@ class Photos:
         return [photo.path for photo in self._photos]
 
     @property
-    def signatures(self) -> np.ndarray:
-        return np.array([photo.signature for photo in self._photos])
+    def signatures(self) -> list[Signature]:
+        return [photo.signature for photo in self._photos]
 
     def pixels(self, size: int) -> np.ndarray:
         """(photos, size, size, 3) bytes."""
@@ -67,20 +67,21 @@ class PhotoReader:
     def __init__(self, size: int) -> None:
         self._size = size
         self._store = _PixelStore(size)
-        self._photos: list[Photo] = []
+        self._signatures: dict[tuple[bytes, float], Signature] = {}  # exact copies share one
+        self.photos: list[Photo] = []
 
     def read(self, paths: Sequence[str]) -> list[int]:
         """Keep the readable photos and name the others. Returns the indices of the former."""
         readable = []
         failures = []
-        results = map_in_order(partial(_try_reading, size=self._size), paths)
+        results = map_in_order(self._try_reading, paths)
         for index, result in enumerate(progress(results, len(paths), "Reading")):
             if isinstance(result, str):
                 failures.append(f"{paths[index]} ({result})")
                 continue
             photo, pixels = result
             readable.append(index)
-            self._photos.append(photo)
+            self.photos.append(photo)
             self._store.add(pixels)
         if failures:
             unread = count(len(failures), "photo")
@@ -88,7 +89,20 @@ class PhotoReader:
         return readable
 
     def finish(self) -> Photos:
-        return Photos(self._photos, self._store.finish())
+        return Photos(self.photos, self._store.finish())
+
+    def _try_reading(self, path: str) -> tuple[Photo, np.ndarray] | str:
+        """The photo and its pixels, or why it cannot be read."""
+        try:
+            with open_photo(path, self._size) as image:
+                pixels = np.asarray(resize(image, (self._size, self._size)))
+                aspect = image.width / image.height
+        except BadPhoto as bad:
+            return str(bad)
+        digest = hashlib.sha256(pixels.tobytes()).digest()
+        if (digest, aspect) not in self._signatures:
+            self._signatures[digest, aspect] = perceptual_signature(pixels, aspect)
+        return Photo(path, file_id(path), self._signatures[digest, aspect], digest), pixels
 
 
 class _PixelStore:
@@ -114,16 +128,6 @@ class _PixelStore:
             if not self._count:
                 return np.empty((0, *self._shape), np.uint8)
             return np.memmap(self._file, np.uint8, "c", shape=(self._count, *self._shape))
-
-
-def _try_reading(path: str, size: int) -> tuple[Photo, np.ndarray] | str:
-    """The photo and its pixels, or why it cannot be read."""
-    try:
-        pixels = decode(path, size)
-    except BadPhoto as bad:
-        return str(bad)
-    digest = hashlib.sha256(pixels.tobytes()).digest()
-    return Photo(path, file_id(path), perceptual_signature(pixels), digest), pixels
 
 
 def _decode_again(path: str, size: int) -> np.ndarray:

@@ -37,8 +37,12 @@ class SplitPlan:
 
 def split(labelled: LabelledPhotos, settings: HeldOutSettings, shots: int | None) -> SplitPlan:
     if settings.validation_photos:
-        return hold_out(labelled.labels, labelled.groups, settings.validation_photos, shots or 2)
-    return cross_validation(labelled.labels, labelled.groups, settings.folds)
+        plan = hold_out(labelled.labels, labelled.groups, settings.validation_photos, shots or 2)
+    else:
+        plan = cross_validation(labelled.labels, labelled.groups, settings.folds)
+    if _can_calibrate(labelled.labels, plan, labelled.distinct_counts):
+        return plan
+    return SplitPlan(np.arange(len(labelled)))
 
 
 def report_untested(labelled: LabelledPhotos, plan: SplitPlan) -> None:
@@ -66,7 +70,7 @@ def cross_validation(labels: np.ndarray, groups: np.ndarray, folds: int) -> Spli
     everyone = np.arange(len(labels))
     used = [k for k in range(parts if parts == folds else 2) if held[k].any()]
     plan = SplitPlan(everyone, [Fold(everyone[fold_of != k], everyone[fold_of == k]) for k in used])
-    return plan if len(used) > 1 and _can_calibrate(labels, plan) else SplitPlan(everyone)
+    return plan if len(used) > 1 and _can_calibrate(labels, plan, totals) else SplitPlan(everyone)
 
 
 def hold_out(labels: np.ndarray, groups: np.ndarray, most: int, keep: int) -> SplitPlan:
@@ -82,12 +86,12 @@ def hold_out(labels: np.ndarray, groups: np.ndarray, most: int, keep: int) -> Sp
 
     everyone = np.arange(len(labels))
     plan = SplitPlan(everyone[~aside], validation=everyone[aside])
-    return plan if _can_calibrate(labels, plan) else SplitPlan(everyone)
+    return plan if _can_calibrate(labels, plan, totals) else SplitPlan(everyone)
 
 
-def _can_calibrate(labels: np.ndarray, plan: SplitPlan) -> bool:
+def _can_calibrate(labels: np.ndarray, plan: SplitPlan, counts: np.ndarray) -> bool:
     """At least two classes must have enough photos, some of them held out."""
-    photos = np.bincount(labels)[np.unique(labels[plan.held_out])]
+    photos = counts[np.unique(labels[plan.held_out])]
     return bool(np.sum(photos >= MIN_PHOTOS_TO_CALIBRATE) > 1)
 
 

@@ -30,4 +30,6 @@ def load_unlabelled(
         raise SlrqError(f"{os.fspath(folder)}: no readable photos to use as unlabelled ones")
     photos = reader.finish()
     copies = {k for k, _ in copy_pairs(photos.signatures, labelled.signatures)}
+    digests = {photo.digest for photo in labelled}
+    copies.update(k for k, photo in enumerate(photos) if photo.digest in digests)
     return photos.only([k for k in range(len(photos)) if k not in copies])
