@@ -1,8 +1,12 @@
 """Limits on the memory that all threads together spend on photos."""
 
+import ctypes
+import platform
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_LARGE = 2**26  # bytes
 
 
 class Budget:
@@ -23,9 +27,17 @@ class Budget:
         try:
             yield
         finally:
+            if amount > _LARGE:
+                _return_freed_memory()
             with self._released:
                 self._reserved -= amount
                 self._released.notify()
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what a thread frees for that thread, so each would hold its largest photo."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 # A thread reserves its file before its pixels, never the other way round, so none waits for ever.

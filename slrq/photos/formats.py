@@ -164,6 +164,8 @@ def claim_pillow() -> None:
     """Set Pillow's process-wide settings to slrq's. For a command, which owns its process."""
     # Pillow warns above its limit and refuses above twice that; slrq reports each fault by row.
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2
+    # Blocks this large come straight from the system, and give even their addresses back to it.
+    Image.core.set_block_size(2**26)
     warnings.filterwarnings("ignore", module=r"PIL\.")
     logging.getLogger("PIL").setLevel(logging.CRITICAL)
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)

@@ -47,7 +47,7 @@ def _load(file: IO[bytes], header: Header, scale: int) -> Image.Image:
     data = file.read(header.length + _MOST_BYTES_A_SAMPLE * samples + 2**20)
     image, warning = _decode(data, header, scale)
     only_padded = _LEFT_OVER_AT_THE_END in warning and data.find(HOLE, header.length) < 0
-    if image is None or (warning and not only_padded):
+    if warning and not only_padded:
         image = _load_odd(plain_stream(io.BytesIO(data), header), header, scale)
     image.info = dict(header.info)
     return image
@@ -63,12 +63,12 @@ def _load_odd(stream: Stream, header: Header, scale: int) -> Image.Image:
         raise BadPhoto(f"damaged: {warning}")
     if _LEFT_OVER in warning and _has_hole(stream, warning):
         raise BadPhoto("damaged, or cut short: zeros stand where part of the picture should be")
-    if image is not None and (not warning or _LEFT_OVER_AT_THE_END in warning):
+    if not warning or _LEFT_OVER_AT_THE_END in warning:
         return image
     return _load_with_pillow(stream, header, scale)
 
 
-def _decode(data: bytes, header: Header, scale: int) -> tuple[Image.Image | None, str]:
+def _decode(data: bytes, header: Header, scale: int) -> tuple[Image.Image, str]:
     """The picture as far as libjpeg got, and its first warning or its error, in lower case."""
     colour_space, mode, samples = _COLOURS[header.components]
     width = math.ceil(header.width / scale)
@@ -76,14 +76,10 @@ def _decode(data: bytes, header: Header, scale: int) -> tuple[Image.Image | None
     buffer = bytearray(width * height * header.components)
     warning = ""
     try:
-        simplejpeg.decode_jpeg_header(data)
-    except (ValueError, KeyError) as error:  # KeyError: a subsampling that it has no name for
-        return None, str(error).lower()
-    try:
         simplejpeg.decode_jpeg(
             data, colour_space, min_height=height, min_width=width, buffer=buffer
         )
-    except ValueError as error:
+    except (ValueError, KeyError) as error:  # KeyError: a subsampling that it has no name for
         warning = str(error).lower()
     if "insufficient memory" in warning:
         raise MemoryError
@@ -92,10 +88,11 @@ def _decode(data: bytes, header: Header, scale: int) -> tuple[Image.Image | None
 
 def _has_hole(stream: Stream, warning: str) -> bool:
     """Whether zeros were taken for pixels. Those that were left over are a camera's padding."""
-    used = len(stream.data)
+    unpadded = len(stream.data.rstrip(b"\0"))
+    used = unpadded
     if _LEFT_OVER_AT_THE_END in warning:
-        used -= next(int(word) for word in warning.split() if word.isdigit())
-        if 0 <= used - len(stream.data.rstrip(b"\0")) <= len(_READ_AHEAD):
+        used = len(stream.data) - next(int(word) for word in warning.split() if word.isdigit())
+        if 0 <= used - unpadded <= len(_READ_AHEAD):
             return False  # the picture ended just where the padding began
     return stream.data.find(HOLE, 0, used) >= 0
 
