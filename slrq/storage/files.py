@@ -1,12 +1,18 @@
-"""Writing files so that a crash leaves the old one or the new one, never a part."""
+"""Writing files so that a crash leaves the old one or the new one, never a part.
+
+The new file is open to the same people as the old.
+"""
 
 import os
+import stat
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from slrq.errors import SlrqError
+
+_OWNER_ONLY = 0o600
 
 
 @contextmanager
@@ -16,15 +22,52 @@ def atomic_write(path: Path) -> Iterator[Path]:
     partial = path.with_name(f"{_partial_stem(path)}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists():
+            partial.unlink(missing_ok=True)
+            partial.touch(_OWNER_ONLY)
         yield partial
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
+        if path.exists():
+            _copy_access(path, partial, stat.S_IMODE(path.stat().st_mode))
         partial.replace(path)
     except OSError as error:
         raise SlrqError(f"{path}: cannot be written: {error.strerror or error}") from error
     finally:
         if partial.exists():
             partial.unlink()
+
+
+def keep_as_private(companion: Path, like: Path) -> None:
+    """Make sure that `companion` exists, and is open to nobody whom `like` is closed to."""
+    if not like.exists():
+        companion.touch()
+        return
+    mode = stat.S_IMODE(like.stat().st_mode) & 0o666 | _OWNER_ONLY
+    if companion.exists():
+        mode &= companion.stat().st_mode
+    companion.touch(_OWNER_ONLY)
+    _copy_access(like, companion, mode)
+
+
+def _copy_access(source: Path, target: Path, mode: int) -> None:
+    """Give `target` this mode, and the owner and group of `source`, as far as is allowed.
+
+    Only root may give a file away, only a member may choose a group, and a memory card's file
+    system has none of the three.
+    """
+    wanted = source.stat()
+    if target.stat().st_gid != wanted.st_gid:
+        with suppress(OSError):
+            os.chown(target, -1, wanted.st_gid)
+    if target.stat().st_gid != wanted.st_gid:
+        as_for_others = (mode & stat.S_IRWXO) << 3
+        mode &= ~stat.S_IRWXG | as_for_others
+    with suppress(OSError):
+        target.chmod(mode)
+    if target.stat().st_uid != wanted.st_uid:
+        with suppress(OSError):
+            os.chown(target, wanted.st_uid, -1)
 
 
 def remove_leftovers(path: Path) -> None:

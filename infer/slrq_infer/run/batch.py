@@ -9,12 +9,14 @@ from pathlib import Path
 from slrq.errors import SlrqError
 from slrq.messages import join_names, progress
 from slrq.model import Model
-from slrq.photos.walk import file_stamp, find_photos, listing_digest
+from slrq.photos.walk import find_photos, listing_digest
 from slrq.results.diagnosis import Diagnosis
 from slrq.results.options import DiagnosisOptions
 from slrq.results.write import write_table
-from slrq_infer.run.journal import Header, Journal
-from slrq_infer.run.output import open_journal, write_results
+from slrq_infer.run.journal import Header
+from slrq_infer.run.output import account_for_rows, open_journal, write_results
+from slrq_infer.run.resuming import resume
+from slrq_infer.run.sighting import look_at
 from slrq_infer.run.tally import Tally
 
 
@@ -53,32 +55,20 @@ def run(
     if out is None:
         write_table(sys.stdout, layout, announce(diagnose(photos)))
         return tally
-    with open_journal(out, Header.of(layout, shard), photos, paths, overwrite) as journal:
-        due = _resume(journal, photos, model, options)
+    header = Header.of(layout, shard)
+    with open_journal(out, header, overwrite) as journal:
+        # Stamps are taken first, so that a photo which changes during the run is redone later.
+        seen = list(look_at(photos))
+        other_shards = sorted(set(listing.photos).difference(photos))
+        matching = account_for_rows(out, journal, seen, other_shards, threads)
+        journal.begin(header)
+        due = resume(journal, matching, seen, model, options)
         tally.resumed = len(photos) - len(due)
-        for row in diagnose(list(due)):
-            journal.add(row, due.pop(row.path))
-        rows = announce(journal.entry(photo).row for photo in photos)
+        for row, photo in zip(diagnose([photo.path for photo in due]), due, strict=True):
+            journal.add(row, photo)
+        rows = announce(journal.row(journal.records[photo]) for photo in photos)
         write_results(out, journal, rows, listing_digest(listing.photos))
     return tally
-
-
-def _resume(
-    journal: Journal, photos: Sequence[str], model: Model, options: DiagnosisOptions
-) -> dict[str, str]:
-    """Bring the rows that can be kept up to date. Returns the other photos, with their stamps.
-
-    Stamps are taken first, so that a photo which changes during the run is redone later.
-    """
-    due = {}
-    for photo in photos:
-        stamp = file_stamp(photo)
-        entry = journal.reusable(photo, stamp)
-        if not entry:
-            due[photo] = stamp
-        elif not entry.is_current:
-            journal.add(model.decide_again(entry.row, options), stamp)
-    return due
 
 
 def in_shard(photos: list[str], roots: Sequence[str], shard: tuple[int, int]) -> list[str]:

@@ -2,17 +2,17 @@
 
 A header gives the layout, its columns and the shard, and holds for the rows below it. Then come
 photos' rows, photos that have gone, and a closing line for each time the results file was written.
-Only offsets are held in memory.
+Each row says whose it is and where its photo was, so that no refusal hangs on one line. Only a
+short `Record` of each is held in memory.
 """
 
 import json
 import os
+import sys
 import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -23,6 +23,8 @@ from slrq.errors import SlrqError
 from slrq.results.columns import Layout
 from slrq.results.diagnosis import COLUMNS, Diagnosis, columns_of
 from slrq.results.names import journal_path
+from slrq.storage.files import keep_as_private
+from slrq_infer.run.sighting import Sighting, folder_finder
 
 JOURNAL_VERSION = 2
 
@@ -42,52 +44,47 @@ class Header(msgspec.Struct, frozen=True):
         return cls(layout, list(columns_of(layout)), shard, JOURNAL_VERSION)
 
 
-@dataclass(frozen=True)
-class Entry:
-    """A photo's exact row."""
+class Record(Sighting, frozen=True, gc=False):
+    """A photo's newest row: the file that it was made from, and where the journal has it."""
 
-    values: Json
-    stamp: str
-    is_current: bool  # whether it was decided under the newest header
-
-    @cached_property
-    def row(self) -> Diagnosis:
-        return Diagnosis.from_dict(self.values)
+    ok: bool = True
+    offset: int | None = None  # None if its line is damaged
+    stale: bool = False  # copied from under an older header
+    by_first_release: bool = False  # and not yet checked against the fixes since
 
 
 class Journal:
     def __init__(self, path: Path, file: IO[bytes]) -> None:
         self.path = path
         self.header: Header | None = None  # the newest
-        self.offsets: dict[str, int] = {}  # of each photo's newest row
+        self.records: dict[str, Record] = {}  # by path
+        self.models: set[str] = set()  # the fingerprints in its rows
+        self.shard: tuple[int, int] | None = None
         self.written: set[str] = set()  # checksums of the results files that were made from it
         self.listing: str | None = None  # if the last run finished, a digest of all shards' paths
+        self.damaged = False
         self._file = file
+        self._folder_of = folder_finder()
         self._header_offset: int | None = None  # None if a damaged line may have been a header
         self._end = 0
         self._synced = time.monotonic()
         self._scan()
 
-    def entry(self, photo: str) -> Entry:
-        offset = self.offsets[photo]
-        self._file.seek(offset)
-        stored = json.loads(self._file.readline())["entry"]
-        is_current = self._header_offset is not None and offset > self._header_offset
-        return Entry(stored["result"], stored["stamp"], is_current)
+    def row(self, record: Record) -> Diagnosis:
+        """The photo's exact row."""
+        return Diagnosis.from_dict(self._values(record))
 
-    def reusable(self, photo: str, stamp: str) -> Entry | None:
-        """The photo's entry, unless the photo has to be read again.
+    def is_current(self, record: Record) -> bool:
+        """Whether the row was decided under the newest header."""
+        if record.stale or record.offset is None or self._header_offset is None:
+            return False
+        return record.offset > self._header_offset
 
-        Failures are always tried again: mending a permission does not change a file's time.
-        """
+    def lacks_a_column(self, record: Record) -> bool:
+        """Whether the newest header asks for something that only the photo can give."""
         assert self.header
-        if photo not in self.offsets:
-            return None
-        entry = self.entry(photo)
-        lacking = (name for name in self.header.columns if name not in entry.values)
-        if any(COLUMNS[name].from_photo for name in lacking):
-            return None
-        return entry if entry.stamp == stamp and entry.values["status"] == "ok" else None
+        needed = {name for name in self.header.columns if COLUMNS[name].from_photo}
+        return bool(needed and needed - self._values(record).keys())
 
     def begin(self, header: Header) -> None:
         """Rows that were written under another header stay, but are no longer current."""
@@ -97,24 +94,59 @@ class Journal:
     def clear(self) -> None:
         """Forget every row, but not which results files were ours."""
         self.header = None
-        self.offsets = {}
+        self.records = {}
+        self.models = set()
+        self.damaged = False
         self._end = 0
         self._file.truncate(0)
 
-    def add(self, row: Diagnosis, stamp: str) -> None:
+    def add(self, row: Diagnosis, photo: Sighting, former_path: str = "") -> None:
+        """The row at `former_path` goes in the same line, so that a kill cannot leave both."""
         assert self.header
         values = {name: COLUMNS[name].exact(getattr(row, name)) for name in self.header.columns}
-        self._append({"result": values, "stamp": stamp})
+        self._append_row(values, photo, gone=former_path)
+
+    def copy(
+        self, source: "Journal", record: Record, photo: Sighting, former_path: str = ""
+    ) -> None:
+        """Store a row of `source` for `photo` as it is, no more current than it was."""
+        photo_id = photo.photo_id or record.photo_id
+        self._append_row(
+            source._values(record) | {"path": photo.path, "photo_id": photo_id},
+            photo,
+            gone=former_path,
+            stale=not source.is_current(record),
+            by_first_release=record.by_first_release,
+        )
 
     def forget(self, photo: str) -> None:
         self._append({"gone": photo})
 
     def close_run(self, checksum: str, listing: str) -> None:
+        """The checksum stands twice, since without it good results would seem to be edited."""
+        self._append({"written": [checksum]})
         self._append({"written": [checksum], "listing": listing})
         os.fsync(self._file.fileno())
 
     def drop_torn_tail(self) -> None:
         self._file.truncate(self._end)
+
+    def _values(self, record: Record) -> Json:
+        assert record.offset is not None
+        self._file.seek(record.offset)
+        values: Json = json.loads(self._file.readline())["entry"]["result"]
+        if values["review"] == "unfamiliar":
+            values["label"] = ""  # version 1 gave such a photo one
+        return values
+
+    def _append_row(self, values: Json, photo: Sighting, **marks: object) -> None:
+        entry = {
+            "result": values,
+            "stamp": photo.stamp,
+            "folder": "" if photo.folder_is_guessed else photo.folder,
+            "shard": self.shard,
+        }
+        self._append(entry | {name: mark for name, mark in marks.items() if mark})
 
     def _append(self, entry: Json) -> None:
         line = _line(json.dumps(entry).encode())
@@ -142,6 +174,7 @@ class Journal:
             if line == _line(body):
                 self._note(json.loads(body))
             else:
+                self.damaged = True
                 self.listing = None
                 self._header_offset = None
             self._end += len(line)
@@ -150,13 +183,34 @@ class Journal:
         """Take account of the line that starts at the present end."""
         self.listing = entry.get("listing")
         self.written.update(entry.get("written", ()))
+        if "gone" in entry:
+            self.records.pop(entry["gone"], None)
         if "result" in entry:
-            self.offsets[entry["result"]["path"]] = self._end
-        elif "gone" in entry:
-            self.offsets.pop(entry["gone"], None)
-        elif "header" in entry:
+            self._note_row(entry)
+        if "header" in entry:
             self.header = self._read_header(entry["header"])
+            self.shard = self.header.shard
             self._header_offset = self._end
+
+    def _note_row(self, entry: Json) -> None:
+        """A row of version 1 has only its `result`, with no id, and its `stamp`."""
+        values = entry["result"]
+        path = values["path"]
+        folder = entry.get("folder")
+        self.models.add(values["model"])
+        if "shard" in entry:
+            self.shard = tuple(entry["shard"])
+        self.records[path] = Record(
+            path,
+            sys.intern(folder) if folder else self._folder_of(path),
+            entry["stamp"],
+            values.get("photo_id", ""),
+            folder_is_guessed=not folder,
+            ok=values["status"] == "ok",
+            offset=self._end,
+            stale="stale" in entry,
+            by_first_release="by_first_release" in entry or "photo_id" not in values,
+        )
 
     def _read_header(self, stored: Json) -> Header:
         if stored["slrq_journal"] > JOURNAL_VERSION:
@@ -185,7 +239,7 @@ def writing(results: Path) -> Iterator[Journal]:
     """The journal of `results`, locked against other runs until this process ends."""
     path = journal_path(results)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.touch()
+    keep_as_private(path, like=results)
     with path.open("r+b") as file:
         try:
             portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)

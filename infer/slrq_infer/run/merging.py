@@ -1,15 +1,19 @@
 """Joining the shards of a run into the file that one run would have written."""
 
+import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from slrq.errors import SlrqError
 from slrq.messages import join_names
-from slrq.photos.walk import listing_digest, path_order
+from slrq.photos.identity import file_id
+from slrq.photos.walk import file_stamp, listing_digest, path_order
 from slrq.results.names import journal_path
-from slrq_infer.run.journal import Header, Journal, reading
-from slrq_infer.run.output import open_journal, write_results
+from slrq_infer.run.journal import Header, Journal, Record, reading
+from slrq_infer.run.output import account_for_rows, open_journal, write_results
 from slrq_infer.run.tally import Tally
 
 
@@ -23,26 +27,64 @@ def merge(parts: Sequence[Path], out: Path, overwrite: bool = False) -> Tally:
     with ExitStack() as stack:
         shards = [stack.enter_context(reading(part)) for part in sources.values()]
         header = _common_header(shards)
-        owners = {photo: shard for shard in shards for photo in shard.offsets}
+        owners = {photo: shard for shard in shards for photo in shard.records}
         photos = sorted(owners, key=path_order)
         listing = listing_digest(photos)
-        if any(shard.listing != listing for shard in shards):
+        if not all(_is_whole(shard, listing) for shard in shards):
             names = join_names([str(part) for part in parts])
             raise SlrqError(
                 f"{names}: together these are not one whole run: "
                 "the photos changed between shards, or a journal is damaged. Run every shard "
                 "again; only what is missing is redone"
             )
-        roots = sorted({Path(photo).absolute().anchor for photo in photos})  # the shards checked
-        with open_journal(out, header, photos, roots, overwrite) as journal:
-            for photo in photos:
-                entry = owners[photo].entry(photo)
-                merged = journal.reusable(photo, entry.stamp)
-                if not (merged and merged.is_current):
-                    journal.add(entry.row, entry.stamp)
-            rows = (journal.entry(photo).row for photo in photos)
+        records = [owners[photo].records[photo] for photo in photos]
+        _refuse_mixed_folders(records)
+        seen = [_with_id(record) for record in records]
+        with open_journal(out, header, overwrite) as journal:
+            account_for_rows(out, journal, seen)
+            journal.begin(header)
+            for photo in sorted(journal.records.keys() - owners.keys()):
+                journal.forget(photo)
+            for record in seen:
+                if not _holds(journal, record):
+                    journal.copy(owners[record.path], record, record)
+            rows = (journal.row(journal.records[photo]) for photo in photos)
             write_results(out, journal, tally.count(rows), listing)
     return tally
+
+
+def _is_whole(shard: Journal, listing: str) -> bool:
+    """Where a line is damaged, an older row of its photo may be standing in for it."""
+    return shard.listing == listing and all(map(shard.is_current, shard.records.values()))
+
+
+def _refuse_mixed_folders(records: Sequence[Record]) -> None:
+    """Shards may have run on copies of one folder, but not on two that share only their names."""
+    first_seen: dict[str, str] = {}
+    for record in records:
+        folder = first_seen.setdefault(os.path.dirname(record.path), record.folder)
+        if record.photo_id and folder != record.folder:
+            namesake = file_id(os.path.join(folder, record.name))
+            if namesake and namesake != record.photo_id:
+                raise SlrqError(
+                    f"{folder} and {record.folder} hold different photos, and the shards ran on "
+                    "both. Run every shard on one folder"
+                )
+
+
+def _with_id(record: Record) -> Record:
+    """A row of version 1 gets its id here, if its photo is in sight and unchanged."""
+    if record.photo_id or not record.by_first_release or file_stamp(record.place) != record.stamp:
+        return record
+    return replace(record, photo_id=file_id(record.place), folder_is_guessed=False)
+
+
+def _holds(journal: Journal, record: Record) -> bool:
+    """Whether an earlier merge stored this very row."""
+    merged = journal.records.get(record.path)
+    if not (merged and record.ok and journal.is_current(merged)):
+        return False
+    return replace(merged, offset=record.offset) == record
 
 
 def _common_header(shards: list[Journal]) -> Header:
@@ -50,7 +92,8 @@ def _common_header(shards: list[Journal]) -> Header:
     first = shards[0]
     for shard in shards:
         if not (shard.header and first.header and shard.listing):
-            raise SlrqError(f"{shard.path}: that run has not finished; run it again")
+            fault = "is damaged" if shard.damaged else "that run has not finished"
+            raise SlrqError(f"{shard.path}: {fault}; run it again")
         own = shard.header
         wanted = first.header
         if own.layout.model != wanted.layout.model:

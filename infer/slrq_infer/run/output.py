@@ -1,43 +1,60 @@
 """Claiming a results file for a run, and writing it from the journal. Nothing is lost unasked."""
 
 import hashlib
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from slrq.errors import SlrqError
-from slrq.messages import join_names, log
+from slrq.messages import legible
 from slrq.results.diagnosis import Diagnosis
 from slrq.results.names import check_results_path, is_jsonl
+from slrq.results.read import read_results
 from slrq.results.write import write_file
 from slrq.storage.files import atomic_write, remove_leftovers
 from slrq_infer.run import journal as journals
-from slrq_infer.run.journal import Header, Journal
+from slrq_infer.run.journal import Header, Journal, Record
+from slrq_infer.run.losses import Losses
+from slrq_infer.run.matching import Matching, match
+from slrq_infer.run.sighting import Sighting, folder_finder
 
 _WAY_OUT = "choose another --out, or pass --overwrite"
 
 
 @contextmanager
-def open_journal(
-    out: Path, header: Header, photos: Sequence[str], roots: Sequence[str], overwrite: bool
-) -> Iterator[Journal]:
-    """The locked journal of `out`, holding only results that this run may keep."""
+def open_journal(out: Path, header: Header, overwrite: bool) -> Iterator[Journal]:
+    """The locked journal of `out`, unless it or `out` is another's. `header` is yet to begin."""
     check_results_path(out, overwrite)
     with journals.writing(out) as journal:
-        gone = journal.offsets.keys() - photos
         if overwrite:
             if out.exists():
                 journal.written.add(_checksum(out))  # an interrupted overwrite can be resumed
             journal.clear()
-        else:
-            _refuse_a_loss(out, journal, header, gone, roots)
-            if gone:
-                log.warning("Dropped the rows of deleted photos: %s", join_names(sorted(gone)))
-            for photo in sorted(gone):
-                journal.forget(photo)
-        journal.begin(header)
+        # A journal cut short may have lost the checksum. Then the new file is compared instead.
+        if journal.listing or not journal.records:
+            _refuse_if_edited(out, journal)
+        if journal.damaged:
+            _recall_damaged_rows(out, journal)
+        _refuse_another_run(out, journal, header)
         yield journal
+
+
+def account_for_rows(
+    out: Path,
+    journal: Journal,
+    photos: Sequence[Sighting],
+    other_shards: Sequence[str] = (),
+    threads: int | None = None,
+) -> Matching:
+    """Find each row's photo among `photos`. Names the rows that must go, or refuses to go on."""
+    matching = match(journal.records.values(), photos, other_shards, threads)
+    if matching.orphans:
+        losses = Losses(matching, photos, other_shards)
+        objection = losses.objection()
+        if objection:
+            raise SlrqError(f"{out}: {objection}, {_WAY_OUT}")
+        losses.report()
+    return matching
 
 
 def write_results(out: Path, journal: Journal, rows: Iterable[Diagnosis], listing: str) -> None:
@@ -49,39 +66,39 @@ def write_results(out: Path, journal: Journal, rows: Iterable[Diagnosis], listin
         _refuse_if_edited(out, journal)
 
 
-def _refuse_a_loss(
-    out: Path, journal: Journal, header: Header, gone: set[str], roots: Sequence[str]
-) -> None:
-    if journal.header and journal.offsets:
-        model = journal.header.layout.model
-        if model != header.layout.model:
-            raise SlrqError(f"{out}: holds the results of another model ({model}); {_WAY_OUT}")
-        if journal.header.shard != header.shard:
-            shard = "{}/{}".format(*journal.header.shard)
-            raise SlrqError(f"{out}: holds the results of shard {shard}; {_WAY_OUT}")
-        inside = tuple(os.path.join(os.path.abspath(root), "") for root in roots)
-
-        def was_deleted(photo: str) -> bool:
-            """Not so if its whole folder is missing or closed, as when a card is not mounted."""
-            in_sight = os.access(os.path.dirname(photo) or ".", os.R_OK | os.X_OK)
-            return (
-                in_sight and os.path.abspath(photo).startswith(inside) and not os.path.exists(photo)
+def _recall_damaged_rows(out: Path, journal: Journal) -> None:
+    """The results still list them. They are too rounded to keep, but not to be protected."""
+    if not out.exists() or _checksum(out) not in journal.written:
+        return
+    known = set(map(legible, journal.records))
+    folder_of = folder_finder()
+    for row in read_results(out):
+        if legible(row.path) not in known:
+            journal.models.add(row.model)
+            journal.records[row.path] = Record(
+                row.path,
+                folder_of(row.path),
+                stamp="",
+                photo_id=row.photo_id,
+                folder_is_guessed=True,
+                ok=row.status == "ok",
             )
 
-        others = [photo for photo in gone if not was_deleted(photo)]
-        if others or len(gone) == len(journal.offsets):
-            raise SlrqError(
-                f"{out}: holds results for other photos, such as {min(others or gone)}; bring "
-                f"those in too, {_WAY_OUT}"
-            )
-    # A journal cut short may have lost the checksum. Then the finished file is compared instead.
-    if journal.listing or not journal.offsets:
-        _refuse_if_edited(out, journal)
+
+def _refuse_another_run(out: Path, journal: Journal, header: Header) -> None:
+    if not journal.records:
+        return
+    models = journal.models - {header.layout.model}
+    if models:
+        raise SlrqError(f"{out}: holds the results of another model ({min(models)}); {_WAY_OUT}")
+    if journal.shard and journal.shard != header.shard:
+        shard = "{}/{}".format(*journal.shard)
+        raise SlrqError(f"{out}: holds the results of shard {shard}; {_WAY_OUT}")
 
 
 def _refuse_if_edited(out: Path, journal: Journal) -> None:
     if out.exists() and _checksum(out) not in journal.written:
-        raise SlrqError(f"{out}: was edited, or is not slrq's own; {_WAY_OUT}")
+        raise SlrqError(f"{out}: was edited, or is not slrq's own; move it away, {_WAY_OUT}")
 
 
 def _checksum(path: Path) -> str:
