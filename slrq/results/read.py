@@ -3,10 +3,12 @@
 import csv
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
+from typing import IO
 
 from slrq.errors import SlrqError
 from slrq.results.diagnosis import COLUMNS, Diagnosis
@@ -14,6 +16,7 @@ from slrq.results.names import is_jsonl
 from slrq.storage.spreadsheet import ENCODING, find_separator, unescape_formula
 
 _NEEDED = ("path", "status", "label", "confidence", "candidates", "review", "note", "model")
+_MOST_LINES_TO_HEADER = 20
 
 
 def read_results(path: str | os.PathLike[str]) -> Iterator[Diagnosis]:
@@ -55,18 +58,67 @@ def _json_lines(path: Path) -> Iterator[Diagnosis]:
 def _table(path: Path) -> Iterator[Diagnosis]:
     """Streamed, since results with embeddings are far larger than any label table."""
     with path.open(encoding=ENCODING, newline="") as file:
-        first_line = file.readline()
-        lines = csv.reader(chain([first_line], file), delimiter=find_separator(first_line))
-        header = next(lines, [])
-        if missing := [name for name in _NEEDED if name not in header]:
-            raise SlrqError(f"{path}: the first row lacks {', '.join(missing)}")
+        start, header, lines = _from_header(path, file)
         titles = {name: column.find(name, header) for name, column in COLUMNS.items()}
-        for number, line in enumerate(lines, 2):
-            if any(line):
-                cells = dict(zip(header, map(unescape_formula, line), strict=False))
+        taken = set(chain.from_iterable(titles.values()))
+        passed_over = {_folded(title): title for title in header if title not in taken}
+        for number, line in enumerate(lines, start):
+            if any(map(str.strip, line)):
+                cells = dict(zip(header, line, strict=False))
                 with _naming_row(path, number):
-                    row = _parse(cells, titles)
+                    row = _parse(_as_written(cells), titles)
+                _refuse_a_stray_class(path, row, passed_over)
                 yield row
+
+
+def _from_header(path: Path, file: IO[str]) -> tuple[int, list[str], Iterator[list[str]]]:
+    """The number of the first row, the header, and the rows. A title may stand above them."""
+    fewest_missing = list(_NEEDED)
+    for number, line in enumerate(islice(file, _MOST_LINES_TO_HEADER), 1):
+        separator = find_separator(line)
+        lines = csv.reader(
+            chain([line], file), delimiter=separator, skipinitialspace=f"{separator} " in line
+        )
+        header = [_own_title(title) for title in next(lines)]
+        missing = [name for name in _NEEDED if name not in header]
+        if not missing:
+            return number + 1, header, lines
+        fewest_missing = min(fewest_missing, missing, key=len)
+    raise SlrqError(f"{path}: the header lacks {', '.join(fewest_missing)}")
+
+
+def _own_title(title: str) -> str:
+    """A column's title as slrq spells it. A class's name is the user's text, and stays."""
+    if _folded(title) in COLUMNS:
+        return _folded(title)
+    return title.strip() if title[:1].isspace() else title
+
+
+def _folded(title: str) -> str:
+    return re.sub(r"[\s_-]+", "_", title.strip().casefold())
+
+
+def _as_written(cells: dict[str, str]) -> dict[str, str]:
+    """A name may end in a space, but a status cannot, so it shows whether the row was padded."""
+    status = cells.get("status", "")
+    is_padded = status != status.strip()
+    return {
+        title: unescape_formula(cell.strip() if is_padded else cell)
+        for title, cell in cells.items()
+    }
+
+
+def _refuse_a_stray_class(path: Path, row: Diagnosis, passed_over: dict[str, str]) -> None:
+    """Its column would be taken for one of the user's, and its probabilities lost unsaid."""
+    if not passed_over or row.confidence is None:
+        return
+    for name in row.candidates:
+        title = passed_over.get(_folded(f"p_{name}"))
+        if title and name not in row.probabilities:
+            raise SlrqError(
+                f"{path}: column {title} was renamed or moved; "
+                f"call it p_{name}, and keep the p_ columns side by side"
+            )
 
 
 def _parse(cells: dict[str, str], titles: dict[str, list[str]]) -> Diagnosis:

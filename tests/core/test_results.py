@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -52,3 +53,38 @@ def test_a_spoilt_row_is_refused_by_its_number(model_file, field):
     Path("r.csv").write_text(Path("r.csv").read_text().replace(",ok,", ",fine,", 1))
     with pytest.raises(slrq.SlrqError, match=r"r\.csv, row 2: .*fine"):
         list(slrq.read_results("r.csv"))
+
+
+TABLE = """path,status,label,confidence,candidates,review,note,model,p_Rust,p_scab,photo_id
+a.jpg,ok,Rust,0.6,Rust|scab,uncertain,"wet, torn",m,0.6,0.4,x1
+"""
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "sep=,\n" + TABLE,
+        "North farm\n\n" + TABLE + "  \n",
+        TABLE.replace("path,status", "Path,STATUS").replace("photo_id", "Photo ID"),
+        re.sub(r",(?! )", ", ", TABLE),
+        TABLE.replace("a.jpg,ok,Rust,", " a.jpg , ok , Rust ,").replace(",p_scab", ", p_scab "),
+    ],
+)
+def test_a_table_that_was_saved_again_gives_the_same_row(tmp_path, saved):
+    (tmp_path / "r.csv").write_text(saved)
+    (row,) = slrq.read_results(tmp_path / "r.csv")
+    assert (row.path, row.label, row.note, row.photo_id) == ("a.jpg", "Rust", "wet, torn", "x1")
+    assert row.probabilities == {"Rust": 0.6, "scab": 0.4}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        TABLE.replace("p_scab", "P Scab"),
+        TABLE.replace("p_scab,photo_id", "photo_id,p_scab").replace("0.4,x1", "x1,0.4"),
+    ],
+)
+def test_a_class_whose_column_was_renamed_or_moved_is_not_lost_unsaid(tmp_path, saved):
+    (tmp_path / "r.csv").write_text(saved)
+    with pytest.raises(slrq.SlrqError, match="call it p_scab"):
+        list(slrq.read_results(tmp_path / "r.csv"))
