@@ -76,10 +76,9 @@ def _from_header(path: Path, file: IO[str]) -> tuple[int, list[str], Iterator[li
     fewest_missing = list(_NEEDED)
     for number, line in enumerate(islice(file, _MOST_LINES_TO_HEADER), 1):
         separator = find_separator(line)
-        lines = csv.reader(
-            chain([line], file), delimiter=separator, skipinitialspace=f"{separator} " in line
-        )
-        header = [_own_title(title) for title in next(lines)]
+        is_spaced = f"{separator} status" in line.lower()
+        lines = csv.reader(chain([line], file), delimiter=separator, skipinitialspace=is_spaced)
+        header = _own_titles(next(lines))
         missing = [name for name in _NEEDED if name not in header]
         if not missing:
             return number + 1, header, lines
@@ -87,11 +86,12 @@ def _from_header(path: Path, file: IO[str]) -> tuple[int, list[str], Iterator[li
     raise SlrqError(f"{path}: the header lacks {', '.join(fewest_missing)}")
 
 
-def _own_title(title: str) -> str:
-    """A column's title as slrq spells it. A class's name is the user's text, and stays."""
-    if _folded(title) in COLUMNS:
-        return _folded(title)
-    return title.strip() if title[:1].isspace() else title
+def _own_titles(header: list[str]) -> list[str]:
+    """As slrq spells them. A class's name stays as it is, and so does a `Note` beside `note`."""
+    if any(title != title.strip() and _folded(title) == "status" for title in header):
+        header = [title.strip() for title in header]
+    absent = COLUMNS.keys() - header
+    return [_folded(title) if _folded(title) in absent else title for title in header]
 
 
 def _folded(title: str) -> str:

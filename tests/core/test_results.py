@@ -67,7 +67,8 @@ a.jpg,ok,Rust,0.6,Rust|scab,uncertain,"wet, torn",m,0.6,0.4,x1
         "North farm\n\n" + TABLE + "  \n",
         TABLE.replace("path,status", "Path,STATUS").replace("photo_id", "Photo ID"),
         re.sub(r",(?! )", ", ", TABLE),
-        TABLE.replace("a.jpg,ok,Rust,", " a.jpg , ok , Rust ,").replace(",p_scab", ", p_scab "),
+        re.sub(r",(?! )", " , ", TABLE),
+        TABLE.replace("photo_id", "photo_id,Note").replace("x1", "x1,ask Ana"),
     ],
 )
 def test_a_table_that_was_saved_again_gives_the_same_row(tmp_path, saved):

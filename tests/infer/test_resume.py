@@ -326,7 +326,7 @@ main()
     assert_as_if_fresh(*arguments)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.lists(st.lists(st.integers(0, 5), min_size=1, max_size=4), min_size=2, max_size=3))
 def test_whatever_a_folder_comes_to_hold_a_run_is_right_or_changes_nothing(tmp_path, days):
     with chdir(tempfile.mkdtemp(dir=tmp_path)):

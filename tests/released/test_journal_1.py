@@ -10,9 +10,11 @@ import pytest
 from support import cli, shell
 
 import slrq
+from slrq.photos.identity import file_id
 
 RELEASED = Path(__file__).with_name("format-1")
 PHOTOS_TIME = 1_780_000_000  # as the journals record it; git keeps no times
+KEPT = 7  # all but the broken photo
 RUNS = {
     "adapted": ["--out", "adapted.csv"],
     "paper": ["--out", "paper.jsonl", "--exif", "--evidence", "--embeddings"],
@@ -44,7 +46,7 @@ def read_rows(path):
 def test_a_released_journal_resumes(name, finished):
     results = Path(RUNS[name][1])
     before = read_rows(results)
-    kept = 7  # all but the broken photo
+    kept = KEPT
     if not finished:
         journal = Path(f"{results}.journal")
         journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:4]))
@@ -61,8 +63,80 @@ def test_a_released_journal_resumes(name, finished):
         np.testing.assert_equal(after, before)
 
 
+def resume(*paths, status=0):
+    return cli("diagnose", "adapted.slrq", *paths, "--out", "adapted.csv", status=status).stderr
+
+
+def assert_each_row_has_its_id(results):
+    for row in slrq.read_results(results):
+        assert row.photo_id == file_id(row.path) != ""
+
+
+def another_farm():
+    """Other bytes under the same names, but for one photo that both farms have."""
+    for photo in Path("field").iterdir():
+        if photo.name != "blue.png":
+            photo.write_bytes(photo.read_bytes() + b"\0")
+
+
+@pytest.mark.parametrize("folder", ["field", "./field", "moved"])
+def test_rows_get_their_ids_without_being_diagnosed_again(folder):
+    Path("field").rename(folder)
+    assert f"{KEPT} kept" in resume(folder)
+    assert_each_row_has_its_id("adapted.csv")
+    assert "7 kept" in resume(folder)
+
+
+def test_rows_get_their_ids_through_a_merge():
+    cli("merge", "adapted.csv", "--out", "merged.csv")
+    assert_each_row_has_its_id("merged.csv")
+    assert next(slrq.read_results("merged.csv")).label == ""
+    said = cli("diagnose", "adapted.slrq", "field", "--out", "merged.csv").stderr
+    assert f"{KEPT} kept" in said
+
+
+def test_a_merge_gives_no_row_the_id_of_a_photo_that_came_later():
+    shutil.copyfile("field/scab.jpg", "field/rust.jpg")
+    cli("merge", "adapted.csv", "--out", "merged.csv")
+    unknown = [row.path for row in slrq.read_results("merged.csv") if not row.photo_id]
+    assert unknown == ["field/rust.jpg"]
+
+
+def test_a_copy_with_new_times_is_accepted_and_diagnosed_again():
+    shutil.copytree("field", "copy", copy_function=shutil.copyfile)
+    assert "kept" not in resume("copy")
+    assert_each_row_has_its_id("adapted.csv")
+
+
+def test_an_edited_and_a_deleted_photo_cost_only_their_own_rows():
+    shutil.copyfile("field/scab.jpg", "field/rust.jpg")
+    Path("field/pear.jpg").unlink()
+    assert f"{KEPT - 2} kept" in resume("field")
+    assert_each_row_has_its_id("adapted.csv")
+
+
+@pytest.mark.parametrize("damaged", [None, 0, 3, -1])
+@pytest.mark.parametrize("loss", ["another model", "other photos", "folder is missing"])
+def test_released_results_are_protected_whichever_line_is_damaged(loss, damaged):
+    journal = Path("adapted.csv.journal")
+    lines = journal.read_bytes().splitlines(keepends=True)
+    if damaged is not None:
+        lines[damaged] = lines[damaged].replace(b"entry", b"entrz")
+    journal.write_bytes(b"".join(lines))
+    Path("list.txt").write_text("\n".join(map(str, Path("field").iterdir())))
+    if loss == "another model":
+        Path("paper.slrq").replace("adapted.slrq")
+    elif loss == "other photos":
+        another_farm()
+    else:
+        Path("field").rename("unplugged")
+    assert loss in resume("--files-from", "list.txt", status=1)
+    assert Path("adapted.csv").read_bytes() == (RELEASED / "adapted.csv").read_bytes()
+    assert journal.read_bytes() == b"".join(lines)
+
+
 def test_none_of_this_needs_a_training_library():
     absent = dict.fromkeys(["torch", "sklearn", "scipy", "qiskit", "onnx"])
     program = f"import sys; sys.modules.update({absent}); from slrq.cli import main; main()"
     call = ["diagnose", "two-healthy.slrq", "field", *RUNS["two-healthy"], "--report", "page.html"]
-    assert "7 kept" in shell(sys.executable, "-c", program, *call).stderr
+    assert f"{KEPT} kept" in shell(sys.executable, "-c", program, *call).stderr
