@@ -14,7 +14,8 @@ from slrq.photos.identity import file_id
 
 RELEASED = Path(__file__).with_name("format-1")
 PHOTOS_TIME = 1_780_000_000  # as the journals record it; git keeps no times
-KEPT = 7  # all but the broken photo
+MISREAD = "field/mildew.heic"  # that release diagnosed its thumbnail
+KEPT = 6  # all but that and the broken photo
 RUNS = {
     "adapted": ["--out", "adapted.csv"],
     "paper": ["--out", "paper.jsonl", "--exif", "--evidence", "--embeddings"],
@@ -58,9 +59,15 @@ def test_a_released_journal_resumes(name, finished):
     assert f"{kept} kept" in said.stderr
     after = read_rows(results)
     assert [row["path"] for row in after] == [row["path"] for row in before]
-    assert [row.label for row in slrq.read_results(results)] == [row["label"] for row in before]
-    if finished:
-        np.testing.assert_equal(after, before)
+    (redone,) = slrq.load(f"{name}.slrq").diagnose(MISREAD)
+    for row, new, old in zip(slrq.read_results(results), after, before, strict=True):
+        if row.path == MISREAD:
+            assert row.probabilities == pytest.approx(redone.probabilities, abs=1e-4)
+            assert row.probabilities != old["probabilities"]
+        else:
+            assert row.label == old["label"]
+            if finished:
+                np.testing.assert_equal(new, old)
 
 
 def resume(*paths, status=0):
@@ -88,7 +95,7 @@ def test_rows_get_their_ids_without_being_diagnosed_again(folder):
 
 
 def test_rows_get_their_ids_through_a_merge():
-    cli("merge", "adapted.csv", "--out", "merged.csv")
+    assert MISREAD in cli("merge", "adapted.csv", "--out", "merged.csv").stderr
     assert_each_row_has_its_id("merged.csv")
     assert next(slrq.read_results("merged.csv")).label == ""
     said = cli("diagnose", "adapted.slrq", "field", "--out", "merged.csv").stderr

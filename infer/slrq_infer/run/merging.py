@@ -8,7 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from slrq.errors import SlrqError
-from slrq.messages import join_names
+from slrq.messages import join_names, log
+from slrq.photos.formats import first_release_misread
 from slrq.photos.identity import file_id
 from slrq.photos.walk import file_stamp, listing_digest, path_order
 from slrq.results.names import journal_path
@@ -50,6 +51,7 @@ def merge(parts: Sequence[Path], out: Path, overwrite: bool = False) -> Tally:
                     journal.copy(owners[record.path], record, record)
             rows = (journal.row(journal.records[photo]) for photo in photos)
             write_results(out, journal, tally.count(rows), listing)
+    _warn_of_misread_photos(seen)
     return tally
 
 
@@ -77,6 +79,20 @@ def _with_id(record: Record) -> Record:
     if record.photo_id or not record.by_first_release or file_stamp(record.place) != record.stamp:
         return record
     return replace(record, photo_id=file_id(record.place), folder_is_guessed=False)
+
+
+def _warn_of_misread_photos(records: Sequence[Record]) -> None:
+    """A merge has no model to redo them with. They stay marked, for the next run that has."""
+    misread = [
+        record.path
+        for record in records
+        if record.by_first_release and first_release_misread(record.place)
+    ]
+    if misread:
+        log.warning(
+            "An earlier slrq may have misread %s; run the shards again, which redoes only these",
+            join_names(misread),
+        )
 
 
 def _holds(journal: Journal, record: Record) -> bool:

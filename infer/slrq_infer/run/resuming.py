@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from slrq.messages import progress
 from slrq.model import Model
+from slrq.photos.formats import first_release_misread
 from slrq.photos.identity import file_id
 from slrq.results.options import DiagnosisOptions
 from slrq_infer.run.journal import Journal, Record
@@ -41,7 +42,7 @@ def resume(
         former_path = "" if record.path in by_path else record.path
         if _is_up_to_date(journal, record, photo):
             kept.add(photo.path)
-        elif not journal.lacks_a_column(record):
+        elif not _needs_diagnosis(journal, record, photo, model):
             photo_id = record.photo_id or file_id(photo.path)
             row = model.decide_again(journal.row(record), options)
             journal.add(replace(row, path=photo.path, photo_id=photo_id), photo, former_path)
@@ -54,3 +55,9 @@ def resume(
 def _is_up_to_date(journal: Journal, record: Record, photo: Sighting) -> bool:
     is_whole = bool(record.photo_id) and not record.by_first_release
     return is_whole and journal.is_current(record) and record.is_unchanged(photo)
+
+
+def _needs_diagnosis(journal: Journal, record: Record, photo: Sighting, model: Model) -> bool:
+    if journal.lacks_a_column(record):
+        return True
+    return record.by_first_release and first_release_misread(photo.path, model.backbone.size)
