@@ -1,77 +1,151 @@
-"""Reading labels from one label column, or from one 0/1 column a symptom."""
+"""A table's labels, from one label column or from one 0/1 column a symptom."""
 
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from slrq.errors import SlrqError
+from slrq.labels.cells import read_label, read_mark
 from slrq.labels.header import LABEL_WORDS, is_one_of
-from slrq.labels.names import HEALTHY
+from slrq.labels.names import MAX_LABEL_LENGTH, NO_SYMPTOM, is_healthy
+from slrq.labels.vocabulary import says_no_label
 from slrq.messages import join_names, log
 
-_NO_LABEL = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "null"})
-_MARKS = {"true": 1, "yes": 1, "y": 1, "x": 1, "✓": 1, "✔": 1, "false": 0, "no": 0, "n": 0, "-": 0}
+_BOOKKEEPING = (
+    *("note", "comment", "remark", "date", "index", "split", "fold", "train", "istrain", "test"),
+    *("istest", "valid", "isvalid", "verified", "checked", "reviewed", "confirmed"),
+    *("plot", "tree", "site", "location", "crop", "variety", "cultivar", "source"),
+    *("id", "unnamed0", "url", "imageurl", "photourl"),
+    *("annotationid", "annotator", "createdat", "updatedat", "leadtime", "agreement"),
+)
+_MOST_GRADES = 10
 
 
-def labels_of(
-    path: Path, header: list[str], others: list[int], rows: list[tuple[str, list[str]]]
-) -> list[str]:
-    def share_of_marks(k: int) -> float:
-        filled = [cells[k] for _, cells in rows if cells[k] not in ("", "-")]
-        return sum(_mark(cell) is not None for cell in filled) / max(len(filled), 1)
+@dataclass
+class Column:
+    name: str
+    cells: list[str]
 
-    def looks_like_grades(k: int) -> bool:
-        values = {cells[k] for _, cells in rows}
-        return len(values) <= 10 and max(map(len, values)) <= 2 and bool(values & {"", "0"})
+    @cached_property
+    def counts(self) -> Counter[str]:
+        """How often each value occurs."""
+        return Counter(self.cells)
 
-    filled = [k for k in others if any(cells[k] for _, cells in rows)]
-    marked = [k for k in filled if share_of_marks(k) > 0.5]
-    text = [k for k in filled if k not in marked]
-    called_label = [k for k in others if is_one_of(header[k], ("label",))]
-    named = [k for k in (text if len(marked) > 1 else others) if is_one_of(header[k], LABEL_WORDS)]
-    if marked and not (called_label or named):
-        marked += filter(looks_like_grades, text)  # so that the first grade is refused by name
-        unused = [header[k] for k in text if k not in marked]
-        could_be_labels = any(
-            2 * len({c[k] for _, c in rows}) <= len(rows) for k in text if k not in marked
-        )
-        if not unused or (len(marked) > 1 and not could_be_labels):
-            log.info(
-                "%s: symptoms from the columns %s", path, join_names([header[k] for k in marked])
-            )
-            if unused:
-                log.warning(
-                    "%s: not 0/1 columns, and so not symptoms: %s", path, join_names(unused)
-                )
-            return [_marked_label(place, header, marked, cells) for place, cells in rows]
-    choices = called_label or (named + marked if len(marked) > 1 else named) or filled
-    if len(choices) != 1:
-        raise SlrqError(
-            f"{path}: cannot tell which column holds the labels"
-            f"{' among ' + join_names([header[k] for k in choices]) if choices else ''}; "
-            "name exactly one column `label`, or keep only the 0/1 columns"
-        )
-    column = choices[0]
-    for place, cells in rows:
-        if len(cells) > len(header):
-            raise SlrqError(f"{place}: more cells than the header has; join symptoms with +")
-    return ["" if cells[column].casefold() in _NO_LABEL else cells[column] for _, cells in rows]
+    @cached_property
+    def non_marks(self) -> set[str]:
+        return {value for value in self.counts if value and read_mark(value) is None}
+
+    @cached_property
+    def holds_marks(self) -> bool:
+        """Mostly will do, so that a mistyped mark is refused and does not hide its column."""
+        filled = len(self.cells) - self.counts[""] - self.counts["-"]
+        return 2 * sum(self.counts[value] for value in self.non_marks) < filled
+
+    @property
+    def holds_grades(self) -> bool:
+        few_and_short = len(self.counts) <= _MOST_GRADES and max(map(len, self.counts)) <= 2
+        return few_and_short and bool(self.non_marks) and bool(self.counts.keys() & {"", "0"})
+
+    @property
+    def repeats_values(self) -> bool:
+        return 2 * len(self.counts) <= len(self.cells)
 
 
-def _marked_label(place: str, header: list[str], marked: list[int], cells: list[str]) -> str:
-    """Blanks mean 0 only in a row that has no 0; beside a 0, a blank may be a forgotten 1."""
-    marks = {k: _mark(cells[k]) for k in marked}
-    if len(cells) > len(header):
-        raise SlrqError(f"{place}: more cells than the header has")
-    for k, mark in marks.items():
-        if mark is None and (cells[k] or 0 in marks.values()):
-            raise SlrqError(f"{place}: {header[k]} is {cells[k]!r}, where 0 or 1 is expected")
-    if present := [header[k] for k, mark in marks.items() if mark]:
-        return "+".join(present)
-    says_healthy = 0 in marks.values() and all(header[k].casefold() != HEALTHY for k in marked)
-    return HEALTHY if says_healthy else ""
+def read_labels(table: Path, columns: Sequence[Column], places: Sequence[str]) -> list[str]:
+    """Each row's label, or "". `columns` are those that name neither the photo nor its group."""
+    columns = [c for c in columns if c.name and not is_one_of(c.name, _BOOKKEEPING)]
+    called_label = [c for c in columns if is_one_of(c.name, ("label",))]
+    if called_label:
+        return _from_names(_only(table, called_label), places)
+
+    filled = [c for c in columns if any(c.cells)]
+    marked = [c for c in filled if c.holds_marks]
+    text = [c for c in filled if not c.holds_marks]
+    if len(marked) > 1:
+        named = [c for c in text if is_one_of(c.name, LABEL_WORDS)]
+        if named:
+            raise _ambiguity(table, named + marked)
+    else:
+        named = [c for c in columns if is_one_of(c.name, LABEL_WORDS)]
+        if named or not marked:
+            return _from_names(_only(table, named or filled), places)
+
+    _refuse_grades(filled, places)
+    if text and (len(marked) == 1 or any(c.repeats_values for c in text)):
+        raise _ambiguity(table, filled)
+    log.info("%s: symptoms from the columns %s", table, _names(marked))
+    if text:
+        log.warning("%s: not 0/1 columns, and so not symptoms: %s", table, _names(text))
+    names_healthy = any(is_healthy(c.name) for c in marked)
+    return _resolve_empty_sets(_from_marks(marked, places), names_healthy)
 
 
-def _mark(cell: str) -> int | None:
-    with suppress(ValueError):
-        return {0.0: 0, 1.0: 1}.get(float(cell.replace(",", ".")))
-    return _MARKS.get(cell.casefold())
+def _from_names(column: Column, places: Sequence[str]) -> list[str]:
+    labels = {}
+    for cell in column.counts:
+        try:
+            labels[cell] = read_label(cell)
+        except ValueError as error:
+            place = places[column.cells.index(cell)]
+            raise SlrqError(
+                f"{place}: cannot read {cell[:MAX_LABEL_LENGTH]!r} as a label, since {error}; "
+                "write the symptoms joined by +"
+            ) from error
+    names_healthy = any(map(is_healthy, labels.values()))
+    return _resolve_empty_sets([labels[cell] for cell in column.cells], names_healthy)
+
+
+def _from_marks(columns: list[Column], places: Sequence[str]) -> list[str]:
+    no_label = {c.name for c in columns if says_no_label(c.name)}
+    labels = []
+    for row, place in enumerate(places):
+        marks = [(c.name, read_mark(c.cells[row])) for c in columns]
+        present = [name for name, mark in marks if mark == 1]
+        blank = [name for name, mark in marks if mark is None]
+        has_zero = len(present) + len(blank) < len(marks)
+        if blank and has_zero:  # beside a 0, a blank may be a forgotten 1
+            raise SlrqError(f"{place}: {blank[0]} is '', where 0 or 1 is expected")
+        if present:
+            labels.append("+".join(name for name in present if name not in no_label))
+        else:
+            labels.append(NO_SYMPTOM if has_zero else "")
+    return labels
+
+
+def _resolve_empty_sets(labels: list[str], names_healthy: bool) -> list[str]:
+    """A table with a name for healthy would have used it, so there no symptom means no label."""
+    return ["" if names_healthy and label == NO_SYMPTOM else label for label in labels]
+
+
+def _refuse_grades(columns: list[Column], places: Sequence[str]) -> None:
+    """A graded column may be a symptom, so that leaving it out would call its photos healthy."""
+    graded = [c for c in columns if c.non_marks and (c.holds_marks or c.holds_grades)]
+    if not graded:
+        return
+    first = graded[0]
+    row = next(k for k, cell in enumerate(first.cells) if cell in first.non_marks)
+    raise SlrqError(
+        f"{places[row]}: {first.name} is {first.cells[row]!r}, where 0 or 1 is expected. "
+        f"Columns with values other than 0 and 1: {_names(graded)}. If they hold grades or codes, "
+        "remove them to use the 0/1 columns, or name one of them `label`"
+    )
+
+
+def _only(table: Path, columns: list[Column]) -> Column:
+    if len(columns) != 1:
+        raise _ambiguity(table, columns)
+    return columns[0]
+
+
+def _ambiguity(table: Path, columns: list[Column]) -> SlrqError:
+    among = f" among {_names(columns)}" if columns else ""
+    return SlrqError(
+        f"{table}: cannot tell which column holds the labels{among}; "
+        "name exactly one column `label`, or keep only the 0/1 columns"
+    )
+
+
+def _names(columns: list[Column]) -> str:
+    return join_names([column.name for column in columns])

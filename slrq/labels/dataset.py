@@ -1,148 +1,121 @@
 """Labelled photos, gathered from class folders and tables."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Sequence, Set
+from functools import cache
 from pathlib import Path
 
 from slrq.errors import SlrqError
+from slrq.labels.copies import find_copies
+from slrq.labels.folders import check_class_folders, folder_labels
 from slrq.labels.locate import Locator
-from slrq.labels.names import HEALTHY, class_names, lookalikes, parts_of
+from slrq.labels.names import parts_of, symptoms_of
+from slrq.labels.precedence import RealPath, decide_labels
 from slrq.labels.table import LabelRecord, read_table
 from slrq.messages import count, join_names, log
 from slrq.photos.walk import PathName, find_photos, path_order
-
-MAX_SPELLINGS = 1000
 
 
 def labelled_photos(
     data: Sequence[PathName], tables: Sequence[PathName] = (), known: Sequence[str] = ()
 ) -> list[LabelRecord]:
-    """One row a labelled photo, in path order, with its class's name as its label.
+    """One record a labelled photo, in path order, with its class's name as its label.
 
-    Classes in `known` keep that spelling. Everything that is left out is named in a warning.
+    Classes in `known` keep that spelling. Everything that is left out is counted or named.
     """
     folders = {os.fspath(folder): _photos_in(os.fspath(folder)) for folder in data}
-    locator = Locator(folders if tables else {})
-    written = [read_table(table, partial(locator.find, table)) for table in map(Path, tables)]
-    identity = _Identity()
-    inside = {identity(photo) for photos in folders.values() for photo in photos}
-    written = [_in_scope(rows, inside, identity) for rows in written]
-    listed_in_tables = {identity(row.photo) for rows in written for row in rows}
-    labelled = {identity(row.photo): row.label for rows in written for row in rows if row.label}
-    table_symptoms = {s for label in {*labelled.values(), *known} for s in parts_of(label)} | {
-        HEALTHY
-    }
+    locator = Locator(folders)
+    real_path = cache(locator.real_path)
+    inside = {real_path(photo): photo for photos in folders.values() for photo in photos}
 
-    by_folder = []
-    for folder, photos in folders.items():
-        rows = _folder_labels(folder, photos)
-        names = sorted({row.label for row in rows})
-        like_classes = any(parts_of(name) <= table_symptoms for name in names)
-        unlisted = [photo for photo in photos if identity(photo) not in listed_in_tables]
-        # A table that labels a few photos of class folders corrects them; else it is the source.
-        corrected = like_classes and 2 * sum(identity(p) in labelled for p in photos) < len(photos)
-        if len(unlisted) == len(photos) or corrected:
-            by_folder += rows
-            unlisted = sorted(set(unlisted) - {row.photo for row in rows})
-            if tables and names and not like_classes:
-                log.warning("%s: its folders are taken as classes: %s", folder, join_names(names))
-        if unlisted and (rows or tables):
-            reason = "no row in a table" if tables else "no class folder"
-            log.warning(
-                "Left out %s with %s: %s",
-                count(len(unlisted), "photo"),
-                reason,
-                join_names(unlisted),
-            )
+    by_table = []
+    for table in tables:
+        by_table += _in_scope(read_table(Path(table), locator), inside.keys(), real_path)
+    rows = [record for records in by_table for record in records]
+    by_folder = _class_folder_labels(folders, rows, known, real_path)
+    decided = decide_labels(by_folder, by_table, known, real_path)
 
-    sources = [[row for row in rows if row.label] for rows in (by_folder, *written)]
-    if blank := sum(not row.label for rows in written for row in rows):
-        log.info("Skipped %s with a blank label", count(blank, "row"))
-    if not any(sources):
+    said = by_folder + rows
+    _report_unlabelled(said, inside, real_path, "row in a table" if tables else "class folder")
+    if not any(record.label for record in said):
         raise SlrqError(
             f"{join_names(list(folders))}: no labelled photos. Put photos in one folder a class, "
             "or give their labels in a table with --labels"
         )
-    return _merged(sources, known, identity)
-
-
-class _Identity:
-    """One name for a photo, whichever links lead to its folder."""
-
-    def __init__(self) -> None:
-        self._real = cache(os.path.realpath)
-
-    def __call__(self, photo: str) -> str:
-        folder, name = os.path.split(photo)
-        return os.path.join(self._real(folder), name)
-
-
-def _in_scope(rows: list[LabelRecord], inside: set[str], identity: _Identity) -> list[LabelRecord]:
-    """A table may add photos from elsewhere. But one that labels the data itself, and more
-    besides, probably covers a test folder too, which must not be mixed in."""
-    own = [row for row in rows if identity(row.photo) in inside]
-    if len(own) == len(rows) or 2 * len(own) <= len(inside):
-        return rows
-    outside = [row.photo for row in rows if identity(row.photo) not in inside]
-    log.warning(
-        "Left out %s outside the folders given; give their folder too to use them: %s",
-        *(count(len(outside), "photo"), join_names(outside)),
-    )
-    return own
+    return [decided[photo] for photo in sorted(decided, key=path_order)]
 
 
 def _photos_in(folder: str) -> list[str]:
+    listing = find_photos([folder])  # first, since it has the better word for an archive
     if os.path.isfile(folder):
         raise SlrqError(f"{folder}: not a folder of photos; a label table goes after --labels")
-    listing = find_photos([folder])
     listing.report()
     return listing.photos
 
 
-def _folder_labels(folder: str, photos: list[str]) -> list[LabelRecord]:
-    rows = []
-    for photo in photos:
-        name, below, _ = photo[len(folder) :].lstrip("/" + os.sep).partition(os.sep)
-        if below:
-            rows.append(LabelRecord(photo, name, "", os.path.join(folder, name)))
-    return rows
+def _in_scope(
+    rows: list[LabelRecord], inside: Set[str], real_path: RealPath
+) -> list[list[LabelRecord]]:
+    """The rows of a table that count, and after them any that serve only as corrections.
+
+    A table may add photos from elsewhere. But one that labels the data itself, and more besides,
+    probably covers a test folder too, which must not be mixed in.
+    """
+    own = [row for row in rows if real_path(row.photo) in inside]
+    outside = [row for row in rows if real_path(row.photo) not in inside]
+    if not outside or 2 * len(own) <= len(inside):
+        return [rows]
+    others = {real_path(row.photo) for row in outside}
+    copies = [same for same in find_copies(others, inside) if not inside.isdisjoint(same)]
+    if others <= set().union(*copies):
+        return [own, outside]
+    log.warning(
+        "Left out %s outside the folders given; give their folder too to use them: %s",
+        count(len(outside), "photo"),
+        join_names([row.photo for row in outside]),
+    )
+    return [own]
 
 
-def _merged(
-    sources: list[list[LabelRecord]], known: Sequence[str], identity: _Identity
+def _class_folder_labels(
+    folders: dict[str, list[str]],
+    rows: list[LabelRecord],
+    known: Sequence[str],
+    real_path: RealPath,
 ) -> list[LabelRecord]:
-    """Later sources override earlier ones; a photo that one source labels twice is left out."""
-    places = {row.label: row.place for rows in sources for row in rows}
-    if len(places) > MAX_SPELLINGS:
-        place = next(reversed(places.values()))
-        raise SlrqError(
-            f"{place}: over {MAX_SPELLINGS:,} different labels; is this the right column?"
+    """The labels from those data folders whose subfolders are classes, and not plots or dates.
+
+    They are if the tables leave the folder alone, or only correct a few of its photos.
+    """
+    listed = {real_path(row.photo) for row in rows}
+    labelled = {real_path(row.photo) for row in rows if row.label}
+    table_parts = {
+        part for name in {*known, *(row.label for row in rows)} for part in parts_of(name)
+    }
+    by_folder = []
+    for folder, photos in folders.items():
+        records = folder_labels(folder, photos)
+        names = sorted({record.label for record in records if record.label})
+        like_classes = any(symptoms_of(name) <= table_parts for name in names)
+        in_classes = {real_path(record.photo) for record in records if record.label}
+        corrected = like_classes and 2 * len(in_classes & labelled) < len(in_classes)
+        if corrected or listed.isdisjoint(map(real_path, photos)):
+            check_class_folders(folder, records, known)
+            by_folder += records
+            if rows and names and not like_classes:
+                log.warning("%s: its folders are taken as classes: %s", folder, join_names(names))
+    return by_folder
+
+
+def _report_unlabelled(
+    said: list[LabelRecord], inside: dict[str, str], real_path: RealPath, lacking: str
+) -> None:
+    named = {real_path(record.photo) for record in said}
+    labelled = {real_path(record.photo) for record in said if record.label}
+    if named - labelled:
+        log.info("Skipped %s with no label", count(len(named - labelled), "photo"))
+    unnamed = [photo for real, photo in inside.items() if real not in named]
+    if unnamed and named:
+        log.warning(
+            "Left out %s with no %s: %s", count(len(unnamed), "photo"), lacking, join_names(unnamed)
         )
-    names = class_names(places, known)
-    merged: dict[str, LabelRecord] = {}
-    for rows in sources:
-        own: dict[str, LabelRecord] = {}
-        disputed = set()
-        for row in rows:
-            key = identity(row.photo)
-            row = replace(row, label=names[row.label])
-            if (first := own.setdefault(key, row)).label != row.label:
-                disputed.add(key)
-                log.warning(
-                    "Left out %s: it is both %s (%s) and %s (%s)",
-                    *(row.photo, first.label, first.place, row.label, row.place),
-                )
-        changed = []
-        for key, row in own.items():
-            earlier = merged.pop(key, row)
-            if key not in disputed:
-                merged[key] = replace(row, group=row.group or earlier.group)
-                if earlier.label != row.label:
-                    changed.append(f"{row.photo} from {earlier.label} to {row.label} ({row.place})")
-        if changed:
-            log.warning("Relabelled %s: %s", count(len(changed), "photo"), join_names(changed))
-    for a, b in lookalikes({*known, *names.values()}):
-        log.warning("%r and %r look like one name spelled two ways; they count as two", a, b)
-    return [merged[key] for key in sorted(merged, key=path_order)]

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from itertools import combinations
@@ -9,26 +10,40 @@ from itertools import combinations
 import numpy as np
 
 from slrq.errors import SlrqError
+from slrq.labels.vocabulary import says_healthy, words_of
 
 HEALTHY = "healthy"
+NO_SYMPTOM = "[]"  # the label of a row of zeros or an empty list, until `class_names` names it
 MAX_LABEL_LENGTH = 200
+
+_JOINING_PLUS = re.compile(r"\+(?= ?[^+ ])")
+_COMMA = r"(?:;|(?<!\d),|,(?!\d))"  # between digits, a comma is a decimal point
 
 
 def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
+def split_name(name: str) -> list[str]:
+    """A name's parts, as spelled. A + joins only what stands on both sides, so `2+` is one part."""
+    name = tidy(name)
+    body = name.lstrip("+ ")
+    parts = _JOINING_PLUS.split(body)
+    parts[0] = name.removesuffix(body) + parts[0]
+    return [part.strip() for part in parts]
+
+
 def parts_of(name: str) -> frozenset[str]:
     """What a class's name is made of. Names with the same parts are one class."""
-    return frozenset(tidy(part).casefold() for part in name.split("+"))
+    return frozenset(part.casefold() for part in split_name(name))
 
 
 def symptoms_of(name: str) -> frozenset[str]:
-    """The parts that do not say `healthy`. This is the one definition of health.
+    """The parts that do not say healthy, in any words. This is the one definition of health.
 
     `Apple_healthy` and `Pear_healthy` both have no symptom, and yet they are two classes.
     """
-    return frozenset(part for part in parts_of(name) if not _says_healthy(part))
+    return frozenset(part for part in parts_of(name) if not says_healthy(part))
 
 
 def is_healthy(name: str) -> bool:
@@ -43,7 +58,7 @@ def part_names(classes: Sequence[str]) -> list[str]:
     """Every part of the classes' names, as first spelled, in order."""
     spelling: dict[str, str] = {}
     for name in classes:
-        for part in name.split("+"):
+        for part in split_name(name):
             spelling.setdefault(part.casefold(), part)
     return [spelling[key] for key in sorted(spelling)]
 
@@ -62,51 +77,73 @@ def class_names(labels: dict[str, str], known: Sequence[str] = ()) -> dict[str, 
     """Map each label to its class's name; `labels` maps it to where it was written.
 
     A class is spelled as in `known`, or else as it first appears. Spaces, commas and semicolons
-    separate symptoms only where every part is also a whole label.
+    separate symptoms only where every part is also a whole label. `NO_SYMPTOM` joins the one
+    healthy class, whatever that is called.
     """
     whole = {tidy(label).casefold() for label in labels}
     whole |= {name.casefold() for name in part_names(known)}
-    spelling = {parts_of(name): name for name in known}
+    spelling = {_class_key(name): name for name in known}
     names = {}
-    for label, source in labels.items():
-        parts = [word for part in label.split("+") for word in _split(tidy(part), whole) if word]
-        name = "+".join({part.casefold(): part for part in parts}.values())
-        if "|" in name:
-            raise SlrqError(f"{source}: the label {label!r} has a |, which results use for lists")
-        if not name or len(name) > MAX_LABEL_LENGTH or re.search("[\0-\x1f\udc80-\udcff]", name):
-            raise SlrqError(f"{source}: {label[:MAX_LABEL_LENGTH]!r} cannot be a class's name")
-        if symptoms_of(name) and any(map(is_healthy, parts)):
-            raise SlrqError(f"{source}: the label {label!r} is both healthy and diseased")
-        names[label] = spelling.setdefault(parts_of(name), name)
+    for label, place in labels.items():
+        if label != NO_SYMPTOM:
+            name = _standard_form(label, whole)
+            _check_name(name, label, place)
+            names[label] = spelling.setdefault(_class_key(name), name)
+    if NO_SYMPTOM in labels:
+        healthy = [name for name in spelling.values() if is_healthy(name)]
+        plain = spelling.get(_class_key(HEALTHY), HEALTHY)
+        names[NO_SYMPTOM] = healthy[0] if len(healthy) == 1 else plain
     return names
 
 
 def lookalikes(classes: Iterable[str]) -> list[tuple[str, str]]:
     """Pairs of symptoms that differ only by punctuation or by a slip of the keyboard."""
-    names = sorted({part for name in classes for part in name.split("+")})
-    letters = {name: re.sub(r"[\W_]", "", name.casefold()) for name in names}
+    same_numbers = defaultdict(list)
+    for name in part_names(sorted(classes)):
+        if words_of(name):  # the grades 2 and 2+ are meant to differ
+            numbers = tuple(re.findall(r"\d+", name))
+            same_numbers[numbers].append((name, re.sub(r"[\W_]", "", name.casefold())))
     return [
         (a, b)
-        for a, b in combinations(names, 2)
-        if a.casefold() != b.casefold()
-        and re.findall(r"\d+", a) == re.findall(r"\d+", b)
-        and _one_slip_apart(letters[a], letters[b])
+        for names in same_numbers.values()
+        for (a, letters_a), (b, letters_b) in combinations(names, 2)
+        if _one_slip_apart(letters_a, letters_b)
     ]
 
 
-def _says_healthy(part: str) -> bool:
-    words = set(re.split(r"[\W_]+", part))
-    return HEALTHY in words and not {"not", "non"} & words
+def _class_key(name: str) -> frozenset[str]:
+    """Its parts, with grades as any program saves them: 1.0 is 1, and 1,5 is 1.5."""
+    with_points = (re.sub(r"^(\d+),(\d+)$", r"\1.\2", part) for part in parts_of(name))
+    return frozenset(re.sub(r"^(\d+)\.00?$", r"\1", part) for part in with_points)
 
 
-def _split(part: str, whole: set[str]) -> list[str]:
-    for separator in (r"\s*[,;]\s*", r"[\s,;]+"):
+def _standard_form(label: str, whole: set[str]) -> str:
+    """Its symptoms, each once, joined by +."""
+    symptoms = [symptom for part in split_name(label) for symptom in _separate(part, whole)]
+    return "+".join({symptom.casefold(): symptom for symptom in symptoms if symptom}.values())
+
+
+def _separate(part: str, whole: set[str]) -> list[str]:
+    for separator in (f" ?{_COMMA} ?", f"(?: |{_COMMA})+"):
         words = re.split(separator, part)
         if len(words) > 1 and all(word.casefold() in whole for word in words):
             return words
     return [part]
 
 
+def _check_name(name: str, label: str, place: str) -> None:
+    if not name or len(name) > MAX_LABEL_LENGTH or re.search("[\0-\x1f\udc80-\udcff]", name):
+        raise SlrqError(f"{place}: {label[:MAX_LABEL_LENGTH]!r} cannot be a class's name")
+    if not name.strip("+ "):
+        raise SlrqError(f"{place}: + joins symptoms, so {label!r} alone cannot be a class's name")
+    if "|" in name:
+        raise SlrqError(f"{place}: the label {label!r} has a |, which results use for lists")
+    if symptoms_of(name) and any(map(is_healthy, split_name(name))):
+        raise SlrqError(f"{place}: the label {label!r} is both healthy and diseased")
+
+
 def _one_slip_apart(a: str, b: str) -> bool:
+    if abs(len(a) - len(b)) > 1 or len(set(a) ^ set(b)) > 2:  # spares most pairs the slow match
+        return False
     shared = sum(block.size for block in SequenceMatcher(None, a, b).get_matching_blocks())
     return a == b or (shared >= 3 and max(len(a), len(b)) - shared <= 1)

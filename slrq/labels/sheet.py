@@ -37,7 +37,10 @@ def _delimited(path: Path, data: bytes) -> list[Line]:
     try:
         text = decode_text(data)
     except UnicodeError as error:
-        raise SlrqError(f"{path}: not a text table; save it as CSV (UTF-8) or .xlsx") from error
+        raise SlrqError(
+            f"{path}: not text, or in an encoding that cannot be told for sure; "
+            "save as UTF-8 CSV or as .xlsx"
+        ) from error
 
     def rows(separator: str, strict: bool = False) -> Iterator[list[str]]:
         lines = io.StringIO(text, newline="")

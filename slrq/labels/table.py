@@ -1,123 +1,129 @@
-"""A label table as rows: each a photo that exists, with its label and group."""
+"""A label table as records: each a photo that exists, with its label and group."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from functools import partial
+from pathlib import Path
 
 from slrq.errors import SlrqError
-from slrq.labels.columns import labels_of
-from slrq.labels.header import (
-    FILE_WORDS,
-    column_named,
-    file_column,
-    is_one_of,
-    is_photo_name,
-    split_header,
-)
-from slrq.labels.names import tidy
+from slrq.labels.columns import Column, read_labels
+from slrq.labels.header import FILE_WORDS, column_named, is_one_of, is_photo_name, split_header
+from slrq.labels.locate import Locator
 from slrq.labels.sheet import Line, read_sheets
-from slrq.messages import count, join_names, legible, log
-from slrq.storage.spreadsheet import unescape_formula
+from slrq.messages import count, join_names, log
 
-_BOOKKEEPING = (
-    *("note", "comment", "remark", "date", "index", "split", "fold", "train", "istrain", "test"),
-    *("istest", "valid", "isvalid", "verified", "checked", "reviewed", "confirmed"),
-    *("plot", "tree", "site", "location", "crop", "variety", "cultivar", "source"),
-)
+_ROWS_SAMPLED = 200
 
-Locate = Callable[[str], str | None]
+Find = Callable[[Sequence[str]], list[str | None]]  # from a column's cells to their photos
 
 
 @dataclass(frozen=True)
 class LabelRecord:
     photo: str
-    label: str  # empty if the user left it blank
+    label: str  # empty if the user gave none
     group: str
-    place: str  # the table and row, for messages
+    place: str  # the class folder, or the table and row, for messages
+    source: str = ""  # the data folder or the table
 
 
-def read_table(path: Path, locate: Locate) -> list[LabelRecord]:
-    """The rows whose photo `locate` finds. Those that have none are named in a warning."""
-    headed = [found for lines in read_sheets(path) if (found := split_header(lines))]
-    if not headed:
+def read_table(path: Path, locator: Locator) -> list[LabelRecord]:
+    """The rows that name a photo, from every sheet. The others are named in a warning."""
+    sheets = [sheet for sheet in map(split_header, read_sheets(path)) if sheet]
+    if not sheets:
         raise SlrqError(
             f"{path}: found no header with a file column (such as `path`, `image` or `id`) and "
             "either a `label` column or one 0/1 column a symptom"
         )
-    sheets = [(header, *_located(path, header, body, locate)) for header, body in headed]
-    missing = [name for _, _, names in sheets for name in names]
-    if not any(found for _, found, _ in sheets):
-        such = f", such as {missing[0]}" if missing else ""
-        raise SlrqError(f"{path}: no photo was found for any row{such}")
+    records = []
+    missing = []
+    for header, body in sheets:
+        lines = [(number, cells) for number, cells in body if cells != header]
+        file, photos = _file_column(path, header, lines, partial(locator.find, path))
+        found = []
+        for (number, cells), photo in zip(lines, photos, strict=True):
+            if photo:
+                found.append((number, cells))
+            else:
+                missing.append(f"{_cell(cells, file)[:200] or 'no name'} (row {number})")
+        if found:
+            records += _records(path, header, found, file, list(filter(None, photos)))
+    if not records:
+        example = f", such as {missing[0]}" if missing else ""
+        raise SlrqError(f"{path}: no photo was found for any row{example}")
     if missing:
         log.warning(
             "%s: no photo for %s: %s", path, count(len(missing), "row"), join_names(missing)
         )
-    return [
-        row for header, found, _ in sheets if found for row in _rows(path, header, found, locate)
-    ]
+    return records
 
 
-class _Found(NamedTuple):
-    place: str
-    photo: str
-    cells: list[str]
-    file: int  # the column that named the photo
-
-
-def _located(
-    path: Path, header: list[str], body: list[Line], locate: Locate
-) -> tuple[list[_Found], list[str]]:
-    """The lines that name a photo, and a description of each that does not."""
-    file = file_column(header, body)
-    lines = [(n, cells + [""] * (len(header) - len(cells))) for n, cells in body if cells != header]
-    photos = [cells[file] and locate(cells[file]) for _, cells in lines]
-    agree = [
-        photo and _same_folder(cells[file], photo)
-        for (_, cells), photo in zip(lines, photos, strict=True)
-    ]
-    # Where some rows name the photos' own folder, a row that names another means another photo.
-    strict = True in agree
-    found = []
-    missing = []
-    for (number, cells), photo, agrees in zip(lines, photos, agree, strict=True):
-        if photo and not (strict and agrees is False):
-            found.append(_Found(f"{path}, row {number}", photo, cells, file))
-        else:
-            missing.append(f"{cells[file][:200] or 'no name'} (row {number})")
-    return found, missing
-
-
-def _same_folder(cell: str, photo: str) -> bool | None:
-    """None if the cell names no folder."""
-    named, actual = (
-        PureWindowsPath(tidy(legible(name))).parent
-        for name in (unescape_formula(cell), os.path.abspath(photo))
-    )
-    return None if named.name in ("", "..") else named.name.casefold() == actual.name.casefold()
-
-
-def _rows(path: Path, header: list[str], found: list[_Found], locate: Locate) -> list[LabelRecord]:
-    file = found[0].file
+def _records(
+    path: Path, header: list[str], lines: list[Line], file: int, photos: list[str]
+) -> list[LabelRecord]:
+    places = [f"{path}, row {number}" for number, _ in lines]
     group = column_named(header, ("group",))
-    others = [k for k, name in enumerate(header) if k not in (file, group) and name]
-    others = [k for k in others if not is_one_of(header[k], _BOOKKEEPING)]
-    for rival in (k for k in others if is_one_of(header[k], FILE_WORDS)):
-        # A bare id may be only a row number that happens to be some photo's name.
-        bare = [
-            (photo, cells[rival])
-            for _, photo, cells, _ in found[:20]
-            if not is_photo_name(cells[file])
-        ]
-        if any(other and locate(other) not in (None, photo) for photo, other in bare):
-            raise SlrqError(
-                f"{path}: both {header[file]} and {header[rival]} name photos, and they disagree; "
-                "remove one of those columns"
-            )
-    labels = labels_of(path, header, others, [(place, cells) for place, _, cells, _ in found])
-    return [
-        LabelRecord(photo, label, "" if group is None else cells[group], place)
-        for (place, photo, cells, _), label in zip(found, labels, strict=True)
+    groups = [""] * len(lines) if group is None else _column(lines, group)
+    others = [
+        Column(name, _column(lines, k)) for k, name in enumerate(header) if k not in (file, group)
     ]
+    labels = read_labels(path, others, places)
+    for place, (_, cells) in zip(places, lines, strict=True):
+        if len(cells) > len(header):
+            raise SlrqError(f"{place}: more cells than the header has; join symptoms with +")
+    rows = zip(photos, labels, groups, places, strict=True)
+    return [LabelRecord(*row, source=os.fspath(path)) for row in rows]
+
+
+def _file_column(
+    path: Path, header: list[str], lines: list[Line], find: Find
+) -> tuple[int, list[str | None]]:
+    """The column that names the photos, and each line's photo."""
+    file = _likeliest_file_column(header, lines)
+    photos = find(_column(lines, file))
+    rivals = [k for k, name in enumerate(header) if k != file and is_one_of(name, FILE_WORDS)]
+    if not any(map(is_photo_name, _column(lines[:_ROWS_SAMPLED], file))):
+        # A bare id may be only a row number that happens to be some photo's name.
+        for rival in rivals:
+            pairs = zip(photos, find(_column(lines[:_ROWS_SAMPLED], rival)), strict=False)
+            if any(photo and other and photo != other for photo, other in pairs):
+                raise SlrqError(
+                    f"{path}: both {header[file]} and {header[rival]} name photos, and they "
+                    "disagree; remove one of those columns"
+                )
+    # Downloaded photos are often named by an id, and not by the address beside it.
+    for rival in rivals:
+        cells = _column(lines, rival)
+        if 2 * _found(photos) < len(lines) and not _numbers_the_rows(cells):
+            others = find(cells)
+            if _found(others) > 2 * _found(photos):
+                file = rival
+                photos = others
+    return file, photos
+
+
+def _likeliest_file_column(header: list[str], lines: list[Line]) -> int:
+    def photo_names(column: int) -> int:
+        return sum(map(is_photo_name, _column(lines[:_ROWS_SAMPLED], column)))
+
+    named = column_named(header, FILE_WORDS)
+    if named is not None and photo_names(named):
+        return named
+    fullest = max(range(len(header)), key=photo_names)
+    return fullest if named is None or photo_names(fullest) else named
+
+
+def _numbers_the_rows(cells: list[str]) -> bool:
+    return any(all(cell == str(k) for k, cell in enumerate(cells, first)) for first in (0, 1))
+
+
+def _found(photos: list[str | None]) -> int:
+    return len(set(photos) - {None})
+
+
+def _column(lines: list[Line], column: int) -> list[str]:
+    return [_cell(cells, column) for _, cells in lines]
+
+
+def _cell(cells: list[str], column: int) -> str:
+    return cells[column] if column < len(cells) else ""

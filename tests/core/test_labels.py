@@ -1,6 +1,10 @@
 import codecs
+import cProfile
 import csv
 import io
+import json
+import os
+import re
 from pathlib import Path
 
 import openpyxl
@@ -10,7 +14,6 @@ from hypothesis import strategies as st
 
 from slrq import SlrqError
 from slrq.labels.dataset import labelled_photos
-from slrq.labels.names import class_names, is_healthy, lookalikes, symptom_names
 
 TRUTH = {"a1": "scab", "a2": "rust", "a3": "scab+rust", "a4": "healthy", "7": "scab"}
 LINES = ["image,label", *(f"{name}.jpg,{label}" for name, label in TRUTH.items())]
@@ -35,41 +38,6 @@ def read(*tables, data=("photos",), known=()):
     for path, table in zip(paths, tables, strict=True):
         path.write_bytes(table if isinstance(table, bytes) else table.encode())
     return {Path(row.photo).stem: row.label for row in labelled_photos(data, paths, known)}
-
-
-def names(*labels):
-    return list(class_names(dict.fromkeys(labels, "here")).values())
-
-
-def test_spellings_of_one_set_of_symptoms_are_one_class():
-    assert names("scab+rust", "Rust + Scab", " SCAB+rust+scab") == ["scab+rust"] * 3
-
-
-def test_a_space_separates_symptoms_only_where_each_word_is_a_whole_label():
-    assert names("scab", "rust", "scab rust", "leaf rust")[2:] == ["scab+rust", "leaf rust"]
-    assert names("leaf rust", "scab", "scab, leaf rust")[2] == "scab+leaf rust"
-
-
-@pytest.mark.parametrize("label", ["a|b", "healthy+scab", "Pear_healthy+scab", "+", "x" * 300])
-def test_a_label_that_cannot_be_a_class_is_refused_with_its_place(label):
-    with pytest.raises(SlrqError, match="here"):
-        names(label)
-
-
-def test_a_crops_own_healthy_class_counts_as_healthy():
-    labels = ["Healthy", "Potato___healthy", "unhealthy", "not healthy"]
-    assert list(map(is_healthy, labels)) == [True, True, False, False]
-
-
-def test_several_crops_healthy_classes_stay_distinct_and_none_is_a_symptom():
-    classes = ["Apple_healthy", "Pear_healthy", "healthy", "scab", "scab+rust"]
-    assert names(*classes) == classes
-    assert symptom_names(classes) == ["rust", "scab"]
-
-
-def test_slips_and_punctuation_look_alike_but_numbered_stages_do_not():
-    found = lookalikes(["leaf spot", "leaf_spot", "mildew", "mildw", "stage1", "stage2", "rust"])
-    assert found == [("leaf spot", "leaf_spot"), ("mildew", "mildw")]
 
 
 @pytest.mark.parametrize(
@@ -98,6 +66,8 @@ def test_slips_and_punctuation_look_alike_but_numbered_stages_do_not():
         MARKS.replace(",1", ",1.0E+00").replace("7,", "7.0,"),
         MARKS.replace(",1", ",TRUE").replace(",0", ",FALSE"),
         "Survey\n" + MARKS.replace(",", ";") + "Total;3;2\n",
+        MARKS.replace("\n", ",0\n").replace("rust,0", "rust,Unlabeled"),
+        re.sub(r"(\w+.jpg)", r"https://example.org/plot/\1?size=2", CLEAN),
         "id,healthy,scab,rust\na1,,x\na2,,,x\na3,,x,x\na4,x\n7,,x\n",
     ],
 )
@@ -142,9 +112,16 @@ def test_blank_labels_are_skipped_and_a_later_table_overrides_with_a_message(cap
     assert "a1.jpg from scab to rust" in caplog.text
 
 
-def test_a_photo_that_one_table_labels_twice_is_left_out(caplog):
-    assert "a1" not in read(CLEAN + "a1.jpg,rust\n")
-    assert "both scab" in caplog.text
+def test_an_appended_row_corrects_an_earlier_one(caplog):
+    assert read(CLEAN + "a1.jpg,rust\na2,scab\n") == TRUTH | {"a1": "rust", "a2": "scab"}
+    assert "a1.jpg from scab to rust (table0.csv, row 7)" in caplog.text
+    assert read(CLEAN + "7.jpg,rust\n") == TRUTH | {"7": "rust"}
+
+
+def test_neighbouring_rows_that_disagree_are_no_correction(caplog):
+    one_row_a_symptom = "image,label\na1,scab\na1,rust\na2,rust\na3,scab\na3,rust\n"
+    assert read(one_row_a_symptom) == {"a2": "rust"}
+    assert "a1.jpg is both scab" in caplog.text
 
 
 def test_a_table_adds_to_class_folders_and_corrects_them_but_plots_never_become_classes():
@@ -183,6 +160,14 @@ def test_a_row_never_takes_a_namesake_from_another_folder(caplog):
         (CLEAN.replace("scab+rust", "scab,rust"), "row 4: more cells"),
         (MARKS.replace("a2,0,1", "a2,0,2"), "row 3: rust is '2'"),
         (MARKS.replace("a2,0,1", "a2,0,"), "row 3: rust is ''"),
+        (
+            "id,main,scab,rust,severity\na1,1,1,0,1\na2,2,0,1,3\na3,2,1,1,1\na4,0,0,0,0\n",
+            "other than 0 and 1: main, severity. .* remove them",
+        ),
+        ('image,label\na1,"[0, 1]"\na2,"[1, 0]"\n', "row 2: .* does not name its symptoms"),
+        ("image;label\na1;scab\na2;['scab', 'ru\n", "row 3: .* nor a whole list"),
+        ('image;label\na1;{"scab": true}\n', "row 2: .* no one list of names"),
+        ("id,image,label\n1,none.jpg,scab\n", "no photo was found"),
         (CLEAN.replace(",rust", ',"rust'), "quote is never closed"),
         ("image,label\nnone.jpg,scab\n", "no photo was found"),
         (b"PK\x03\x04 and no more", "not a readable .xlsx"),
@@ -229,3 +214,166 @@ def test_a_correction_applies_through_a_link_and_blank_rows_keep_their_folders_l
 def test_in_a_flat_folder_a_row_of_a_missing_sibling_folder_finds_no_photo():
     table = "path,label\nplot/a1.jpg,scab\ntest/a2.jpg,rust\n"
     assert read(table, data=["photos/plot"]) == {"a1": "scab"}
+
+
+def as_csv(*rows):
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        repr,
+        json.dumps,
+        lambda names: repr(tuple(names)) if names else "[]",
+        lambda names: repr(names).replace(",", ""),
+        lambda names: "{" + ",".join(names) + "}",
+        lambda names: json.dumps({"choices": names}),
+        lambda names: repr({"choices": names}),
+        lambda names: json.dumps([{"x": 1, "rectanglelabels": [name]} for name in names]),
+    ],
+)
+def test_a_list_in_a_cell_is_a_set_of_symptoms(spell):
+    lists = {k: [] if label == "healthy" else label.split("+") for k, label in TRUTH.items()}
+    assert read(as_csv(["id", "label"], *((k, spell(v)) for k, v in lists.items()))) == TRUTH
+
+
+def test_brackets_and_apostrophes_in_a_name_make_no_list():
+    labels = {"a1": "(early) blight", "a2": "[x] rust", "a3": "Pierce's disease", "a4": "(none)"}
+    assert read(as_csv(["id", "label"], *labels.items())) == labels
+
+
+@pytest.mark.parametrize("word", ["no_label", "Unlabeled", "unlabelled", "No Label", "N/A", "NaN"])
+def test_a_word_for_no_label_is_skipped_and_counted(word, caplog):
+    caplog.set_level("INFO")
+    assert read(CLEAN.replace("healthy", word)).keys() == TRUTH.keys() - {"a4"}
+    assert "Skipped 1 photo with no label" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "id,Healthy Leaf,scab\na1,0,1\na2,0,0\na4,1,0\n",
+        "id,normal,scab,Unlabeled\na1,0,1,0\na2,0,0,1\na3,0,0,0\na4,1,0,0\n",
+        "id,label\na1,['scab']\na2,[]\na4,['1_health']\n",
+    ],
+)
+def test_no_symptom_is_no_label_where_the_table_has_a_name_for_healthy(table):
+    assert read(table).keys() == {"a1", "a4"}
+
+
+def test_a_row_of_zeros_joins_the_models_healthy_class():
+    assert read(MARKS, known=["Normal", "rust", "scab"])["a4"] == "Normal"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label"),
+    [
+        ("cp1250", "mączniak jabłoni"),
+        ("cp1251", "мучнистая роса"),
+        ("cp1252", "brûlure bactérienne"),
+        ("cp1252", "tizón tardío"),
+        ("cp1252", "Blattdürre"),
+        ("cp1253", "περονόσπορος"),
+        ("cp1254", "yaprak yanıklığı"),
+        ("cp932", "りんごのうどんこ病と黒星病"),
+    ],
+)
+def test_a_windows_code_page_gives_the_names_as_written(encoding, label):
+    assert read(CLEAN.replace("rust", label).encode(encoding))["a2"] == label
+
+
+def test_a_code_page_in_doubt_is_refused():
+    with pytest.raises(SlrqError, match=r"table0.csv.*save as UTF-8"):
+        read(CLEAN.replace("rust", "oïdium").encode("cp1252"))
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "/data/upload/1/0c1f77ab-leaf_{}.jpg",
+        "/data/local-files/?d=1/leaf%20%28{}%29.jpg",
+        "s3://bucket/1/leaf ({}).jpg",
+    ],
+)
+def test_label_studios_export_is_read(address):
+    touch(*(f"1/leaf ({k}).jpg" for k in (3, 2, 1)))
+    choices = {3: "scab", 2: '{"choices":["scab","rust"]}', 1: "healthy"}
+    rows = [
+        [row, 1, choice, "2026-02-08", row, address.format(k), 2.5]
+        for row, (k, choice) in enumerate(choices.items(), 1)
+    ]
+    header = ["annotation_id", "annotator", "choice", "created_at", "id", "image", "lead_time"]
+    expected = {"leaf (3)": "scab", "leaf (2)": "scab+rust", "leaf (1)": "healthy"}
+    assert read(as_csv(header, *rows), data=["1"]) == expected
+
+
+def test_an_id_names_the_photos_where_the_address_beside_it_finds_none():
+    rows = [(k, f"https://example.org/{k}/medium.jpg", label) for k, label in TRUTH.items()]
+    assert read(as_csv(["id", "image_url", "label"], *rows)) == TRUTH
+
+
+def test_row_numbers_never_stand_in_for_photos_that_are_missing():
+    touch("numbered/1.jpg", "numbered/2.jpg")
+    with pytest.raises(SlrqError, match="no photo was found"):
+        read("id,image,label\n1,x.jpg,scab\n2,y.jpg,rust\n", data=["numbered"])
+
+
+def test_two_rows_from_different_folders_do_not_share_one_photo():
+    table = "path,label\nD:/east/a1.jpg,scab\nD:/east/a2.jpg,rust\nD:/west/a1.jpg,rust\n"
+    assert read(table, data=["photos/plot"]) == {"a2": "rust"}
+
+
+def test_a_row_added_here_corrects_a_table_from_another_computer():
+    table = "path,label\nD:/x/a1.jpg,scab\nD:/x/a2.jpg,rust\nphotos/plot/a1.jpg,rust\n"
+    assert read(table, data=["photos/plot"]) == {"a1": "rust", "a2": "rust"}
+
+
+@pytest.fixture
+def stations():
+    touch(*(f"{station}/day/{k}.jpg" for station in ("north", "south") for k in (1, 2)))
+    touch("south/day/3.jpg")
+
+
+@pytest.mark.parametrize("data", [["north", "south"], ["."]])
+@pytest.mark.parametrize("folder", ["day/", ""])
+def test_a_path_that_fits_two_stations_is_refused(stations, data, folder):
+    with pytest.raises(SlrqError, match="put each table in the folder of its own photos"):
+        read(f"path,label\n{folder}1.jpg,scab\n", data=data)
+
+
+def test_a_table_above_one_station_is_not_taken_for_that_stations(stations):
+    Path("here").mkdir()
+    Path("north").rename("here/north")
+    Path("here/south.csv").write_text("path,label\nday/1.jpg,scab\n")
+    with pytest.raises(SlrqError, match="could be any of"):
+        labelled_photos(["here/north", "south"], ["here/south.csv"])
+
+
+@pytest.mark.parametrize("folder", ["day/", ""])
+def test_a_table_in_a_stations_folder_labels_only_that_station(stations, folder):
+    Path("north/t.csv").write_text(f"path,label\n{folder}1.jpg,scab\n{folder}3.jpg,scab\n")
+    Path("south/t.csv").write_text(f"path,label\n{folder}1.jpg,rust\n")
+    records = labelled_photos(["north", "south"], ["north/t.csv", "south/t.csv"])
+    assert [(record.photo, record.label) for record in records] == [
+        ("north/day/1.jpg", "scab"),
+        ("south/day/1.jpg", "rust"),
+    ]
+
+
+def test_the_work_of_matching_one_name_in_many_folders_grows_with_the_rows():
+    def steps(trees):
+        touch(*(f"survey{trees}/tree{k}/leaf.jpg" for k in range(trees)))
+        rows = [(f"D:\\survey\\tree{k}\\leaf.jpg", f"grade {k % 3}") for k in range(trees)]
+        Path("t.csv").write_text(as_csv(["path", "label"], *rows))
+        with cProfile.Profile() as profile:
+            records = labelled_photos([f"survey{trees}"], ["t.csv"])
+        assert {r.photo: r.label for r in records} == {
+            os.path.join(f"survey{trees}", f"tree{k}", "leaf.jpg"): f"grade {k % 3}"
+            for k in range(trees)
+        }
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert steps(400) < 5 * steps(100)

@@ -10,6 +10,7 @@ import numpy as np
 
 from slrq import __version__
 from slrq.labels.dataset import labelled_photos
+from slrq.labels.describe import describe_labels
 from slrq.labels.table import LabelRecord
 from slrq.messages import count, join_names, log
 from slrq.photos.walk import PathName
@@ -59,7 +60,9 @@ def check(
     backend_kernel(recipe.backend)
     for backbone in recipe.backbones:
         weights_file(backbone)
-    return [record for record in records if record.label in classes]
+    records = [record for record in records if record.label in classes]
+    log.info("%s", describe_labels(records))
+    return records
 
 
 def preflight(
