@@ -15,7 +15,7 @@ from slrq.messages import text_table
 from slrq_infer.suggestion import acquisition_score, facility_location
 from slrq_train.data.rows import Dataset, Rows
 from slrq_train.data.splits import cross_validation
-from slrq_train.head.calibration import calibrate
+from slrq_train.head.calibration import HeldOut, calibrate
 from slrq_train.head.chain import fit_head
 from slrq_train.head.prior import class_prior
 from slrq_train.recipe import load_recipe
@@ -37,9 +37,10 @@ def main(model_file: str, crop: Path, draws: int) -> None:
     def predict(train: Rows, new: Rows) -> tuple[np.ndarray, np.ndarray]:
         plan = cross_validation(train.y, np.arange(len(train)), recipe.held_out.folds)
         embeddings = Dataset.of(plan, Rows.one_a_photo(train.x, train.y))
-        prior = class_prior(model.classes, np.bincount(train.y), recipe.mix)
+        prior = class_prior(model.classes, recipe.mix)
         head = fit_head(embeddings, prior, recipe)
-        calibration = calibrate(head.fit.held_out_scores, embeddings.held_out_labels, prior)
+        held_out = HeldOut(head.fit.held_out_scores, embeddings.held_out_labels)
+        calibration = calibrate(held_out, prior, np.bincount(train.y))
         return calibration(head.classifier.scores(new.x)), prior
 
     rows = embed(crop / "train")

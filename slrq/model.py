@@ -12,7 +12,7 @@ from slrq.backbone import Backbone, Features
 from slrq.cores import map_in_order
 from slrq.head.calibration import Calibration
 from slrq.head.classifier import Classifier
-from slrq.head.familiarity import Familiarity
+from slrq.head.familiarity import Familiarity, Novelty
 from slrq.labels.names import class_parts, is_compound, symptom_names
 from slrq.photos.decode import decode
 from slrq.photos.picture import BadPhoto
@@ -42,6 +42,7 @@ class ModelParts:
     classifier: Classifier
     calibration: Calibration
     familiarity: Familiarity
+    novelty: Novelty | None
     training: Training
     trained_on: frozenset[str] | None
 
@@ -160,8 +161,10 @@ class Model(ModelParts):
     def predict(self, features: Features) -> Prediction:
         """Run SLR, AALR, the kernel, the SVM and the calibration."""
         scores = self.classifier.scores(features.embedding[None])[0]
-        distance = self.familiarity.distance(features.stage_statistics)
-        return Prediction(self.calibration(scores), bool(distance <= self.familiarity.limit))
+        probabilities = self.calibration(scores)
+        if self.novelty:
+            probabilities = self.novelty.temper(probabilities, features.embedding)
+        return Prediction(probabilities, bool(self.familiarity(features.stage_statistics)))
 
     def decide(
         self, prediction: Prediction, options: DiagnosisOptions, path: str = ""
@@ -198,7 +201,7 @@ class Model(ModelParts):
     def decide_again(self, row: Diagnosis, options: DiagnosisOptions) -> Diagnosis:
         """One of this model's rows under other thresholds, from its exact probabilities."""
         if not row.probabilities:
-            return replace(row, label="")  # the first release gave unfamiliar photos one
+            return row
         probabilities = np.array([row.probabilities[name] for name in self.classes])
         decided = self.decide(Prediction(probabilities, familiar=True), options, row.path)
         kept = {name: getattr(row, name) for name, column in COLUMNS.items() if column.from_photo}
@@ -206,7 +209,7 @@ class Model(ModelParts):
 
     def layout(self, options: DiagnosisOptions) -> Layout:
         """What its results look like under these options."""
-        embedding_size = len(self.familiarity.mean) if options.embedding else 0
+        embedding_size = len(self.familiarity.gaussian.scale) if options.embedding else 0
         return Layout(self.fingerprint, self.classes, self.symptoms, embedding_size, options)
 
     def _evidence(self, features: Features, prediction: Prediction) -> np.ndarray:

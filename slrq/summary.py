@@ -56,7 +56,7 @@ def statements(model: Model) -> dict[str, str]:
         "Kernel": training.kernel_health,
         "SVM": f"C = {training.c:g}, {count(support_vectors, 'support vector')}",
         "Held out": _held_out(training.held_out),
-        "Confidence": _confidence(model.calibration.photos),
+        "Confidence": _confidence(model.calibration.photos, training.held_out),
     }
 
 
@@ -82,7 +82,9 @@ def _held_out(scores: HeldOutScores | None) -> str:
     )
 
 
-def _confidence(photos: int) -> str:
+def _confidence(photos: int, held_out: HeldOutScores | None) -> str:
+    if held_out and not photos:
+        return "no better than chance on held-out photos, so every photo is marked for review"
     if not photos:
-        return "uncalibrated, so every photo is marked for review; give 5 or more photos a class"
+        return "uncalibrated, so every photo is marked for review; give 5 different photos a class"
     return f"calibrated on {count(photos, 'held-out photo')}"

@@ -33,7 +33,8 @@ def build(kind: str, source: Path, out: Path, options: Sequence[str] = ()) -> No
         arguments = {"VERSION": __version__, "REVISION": _revision(source)}
         given = [word for pair in arguments.items() for word in ("--build-arg", "=".join(pair))]
         # Client.build hides a failure, or with a stream leaves a pipe unread that can fill up.
-        command = [*Client._init_command("build"), *given, *options, str(partial), f"{kind}.def"]
+        build = [*Client._init_command("build"), "--force"]  # the partial file may exist, empty
+        command = [*build, *given, *options, str(partial), f"{kind}.def"]
         try:
             with contextlib.chdir(stage):
                 for line in stream_command(command, sudo=False, output_type="both"):

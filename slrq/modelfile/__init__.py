@@ -89,6 +89,9 @@ def _try_out(model: Model) -> None:
         and set(model.classes) <= set(model.training.photos)
         and len(features.maps) == len(model.backbone.map_names)
         and calibration.class_prior.shape == (classes,)
+        and calibration.offsets.shape == (classes,)
+        and calibration.confusion.shape == (classes, classes)
+        and (not model.novelty or model.novelty.limits.shape == (classes,))
         and calibration.class_prior.min() > 0
         and calibration.true_class_probabilities.shape == calibration.weights.shape
         and classifier.theta.shape == (classifier.circuit.parameters,)

@@ -1,11 +1,14 @@
 """Between a model's parts in memory and their stored form."""
 
+from dataclasses import replace
+
 import msgspec
+import numpy as np
 
 from slrq.backbone import Backbone
 from slrq.head.calibration import Calibration
 from slrq.head.classifier import Classifier, QuantumSvm
-from slrq.head.familiarity import Familiarity
+from slrq.head.familiarity import Familiarity, Gaussians, Novelty
 from slrq.head.latent import Aalr, Slr
 from slrq.head.svm import Svm
 from slrq.model import Model, ModelParts
@@ -32,6 +35,7 @@ def to_manifest(parts: ModelParts, members: NewMembers) -> schema.Manifest:
         classifier=_store_classifier(parts.classifier, members),
         calibration=_store_calibration(parts.calibration, members),
         familiarity=_store_familiarity(parts.familiarity, members),
+        novelty=_store_novelty(parts.novelty, members) if parts.novelty else None,
         trained_on=_store_ids("trained_on.txt", parts.trained_on, members),
         sha256=members.checksums(),
     )
@@ -50,6 +54,7 @@ def to_model(manifest: schema.Manifest, members: StoredMembers, fingerprint: str
         calibration=_load_calibration(manifest.calibration, members),
         familiarity=_load_familiarity(manifest.familiarity, members),
         training=msgspec.convert(msgspec.to_builtins(manifest.training), Training),
+        novelty=_load_novelty(manifest.novelty, members) if manifest.novelty else None,
         trained_on=_load_ids(manifest.trained_on, members),
         fingerprint=fingerprint,
         format_version=manifest.format_version,
@@ -106,6 +111,10 @@ def _load_classifier(stored: schema.Classifier, members: StoredMembers) -> Class
 def _store_calibration(calibration: Calibration, members: NewMembers) -> schema.Calibration:
     return schema.Calibration(
         temperature=calibration.temperature,
+        corrections=schema.Corrections(
+            offsets=members.add_array("calibration/offsets", calibration.offsets),
+            confusion=members.add_array("calibration/confusion", calibration.confusion),
+        ),
         mix=members.add_array("calibration/mix", calibration.class_prior),
         truths=members.add_array("calibration/truths", calibration.true_class_probabilities),
         weights=members.add_array("calibration/weights", calibration.weights),
@@ -113,29 +122,58 @@ def _store_calibration(calibration: Calibration, members: NewMembers) -> schema.
 
 
 def _load_calibration(stored: schema.Calibration, members: StoredMembers) -> Calibration:
-    return Calibration(
-        temperature=stored.temperature,
-        class_prior=members.array(stored.mix),
+    calibration = replace(
+        Calibration.plain(stored.temperature, members.array(stored.mix)),
         true_class_probabilities=members.array(stored.truths),
         weights=members.array(stored.weights),
+    )
+    if not stored.corrections:
+        return calibration
+    return replace(
+        calibration,
+        offsets=members.array(stored.corrections.offsets),
+        confusion=members.array(stored.corrections.confusion),
+    )
+
+
+def _store_gaussians(folder: str, gaussians: Gaussians, members: NewMembers) -> schema.Gaussians:
+    return schema.Gaussians(
+        means=members.add_array(f"{folder}/means", gaussians.means),
+        scale=members.add_array(f"{folder}/scale", gaussians.scale),
+        axes=members.add_array(f"{folder}/axes", gaussians.axes),
+    )
+
+
+def _load_gaussians(stored: schema.Gaussians, members: StoredMembers) -> Gaussians:
+    return Gaussians(
+        means=np.atleast_2d(members.array(stored.means)),
+        scale=members.array(stored.scale),
+        axes=members.array(stored.axes),
     )
 
 
 def _store_familiarity(familiarity: Familiarity, members: NewMembers) -> schema.Familiarity:
-    return schema.Familiarity(
-        mean=members.add_array("familiarity/mean", familiarity.mean),
-        scale=members.add_array("familiarity/scale", familiarity.scale),
-        axes=members.add_array("familiarity/axes", familiarity.axes),
-        limit=familiarity.limit,
-    )
+    gaussian = _store_gaussians("familiarity", familiarity.gaussian, members)
+    return schema.Familiarity(gaussian, familiarity.limit)
 
 
 def _load_familiarity(stored: schema.Familiarity, members: StoredMembers) -> Familiarity:
-    return Familiarity(
-        mean=members.array(stored.mean),
-        scale=members.array(stored.scale),
-        axes=members.array(stored.axes),
-        limit=stored.limit,
+    return Familiarity(_load_gaussians(stored.gaussian, members), stored.limit)
+
+
+def _store_novelty(novelty: Novelty, members: NewMembers) -> schema.Novelty:
+    return schema.Novelty(
+        classes=_store_gaussians("novelty", novelty.classes, members),
+        limits=members.add_array("novelty/limits", novelty.limits),
+        spread=novelty.spread,
+    )
+
+
+def _load_novelty(stored: schema.Novelty, members: StoredMembers) -> Novelty:
+    return Novelty(
+        classes=_load_gaussians(stored.classes, members),
+        limits=members.array(stored.limits),
+        spread=stored.spread,
     )
 
 

@@ -32,11 +32,18 @@ def _from_format_1(manifest: Json) -> Json:
         "map_names": [spelling[key] for key in sorted(spelling) if key != "healthy"],
         "graph": "backbone.onnx",
     }
-    return _add(
-        manifest | {"training": _add(training, recipe_name=recipe.get("name", "unknown"))},
-        backbone=backbone,
-        trained_on=None,
-    )
+    familiarity = dict(manifest["familiarity"])
+    gaussian = {
+        "means": familiarity.pop("mean"),
+        "scale": familiarity.pop("scale"),
+        "axes": familiarity.pop("axes"),
+    }
+    changed = {
+        "training": _add(training, recipe_name=recipe.get("name", "unknown")),
+        "calibration": _add(manifest["calibration"], corrections=None),
+        "familiarity": _add(familiarity, gaussian=gaussian),
+    }
+    return _add(manifest | changed, backbone=backbone, novelty=None, trained_on=None)
 
 
 def _add(section: Json, **fields: Any) -> Json:

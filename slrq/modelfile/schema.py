@@ -72,18 +72,34 @@ class Classifier(Strict):
     svm: Svm
 
 
+class Corrections(Strict):
+    offsets: Member
+    confusion: Member
+
+
 class Calibration(Strict):
     temperature: Annotated[float, Meta(gt=0)]
+    corrections: Corrections | None
     mix: Member  # the class prior
     truths: Member  # the probability that each held-out photo's true class got
     weights: Member
 
 
-class Familiarity(Strict):
-    mean: Member
+class Gaussians(Strict):
+    means: Member  # with one dimension, if there is one Gaussian
     scale: Member
     axes: Member
+
+
+class Familiarity(Strict):
+    gaussian: Gaussians
     limit: float
+
+
+class Novelty(Strict):
+    classes: Gaussians
+    limits: Member
+    spread: Annotated[float, Meta(gt=0)]
 
 
 class Scores(Strict):
@@ -128,5 +144,6 @@ class Manifest(Strict):
     classifier: Classifier
     calibration: Calibration
     familiarity: Familiarity
+    novelty: Novelty | None
     trained_on: Member | None  # the content ids of the labelled photos, one a line
     sha256: dict[Member, str]

@@ -6,7 +6,6 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
-from scipy.special import softmax
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -14,22 +13,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
-from slrq import Circuit, SlrqError, kernel_matrix
-from slrq.head.calibration import Calibration
+from slrq import Circuit, kernel_matrix
 from slrq_train.data.rows import Dataset, Rows
 from slrq_train.data.splits import cross_validation, hold_out
 from slrq_train.head.aalr import fit_aalr, interval_for
 from slrq_train.head.alignment import Aligner, target_alignment
-from slrq_train.head.calibration import calibrate
 from slrq_train.head.chain import fit_head
 from slrq_train.head.control import score_held_out, tune_control
-from slrq_train.head.familiarity import fit_familiarity
 from slrq_train.head.health import kernel_health
 from slrq_train.head.objectives import centred_alignment, svc_loss
-from slrq_train.head.prior import class_prior, estimate_prior, uniform_prior
+from slrq_train.head.prior import uniform_prior
 from slrq_train.head.slr import class_means, fit_slr, fit_slrs
 from slrq_train.head.svm import fit_svm, fit_with_landmarks
-from slrq_train.recipe import AlignmentSettings, MixSettings, load_recipe
+from slrq_train.recipe import AlignmentSettings, load_recipe
 
 
 def folded(x, y, folds):
@@ -78,16 +74,6 @@ def test_a_fold_keeps_no_view_of_its_held_out_photos_whatever_the_order_of_the_r
     for train, held_out in dataset.folds:
         assert len(train) == 3 * (18 - len(held_out))
         assert cdist(train.x, held_out.x).min() > 0
-
-
-def test_familiarity_is_a_mahalanobis_distance():
-    rng = np.random.default_rng(0)
-    x, new = rng.normal(size=(2, 200, 10)) @ rng.normal(size=(10, 10))
-    spread = x.std(axis=0) + 0.05 * x.std(axis=0).mean()
-    covariance = np.cov(x.T, bias=True) + 0.3 * np.diag(spread**2)
-    expected = cdist(new, [x.mean(axis=0)], "mahalanobis", VI=np.linalg.inv(covariance))
-    distances = fit_familiarity(x, np.arange(200)).distance(new)
-    np.testing.assert_allclose(distances * np.sqrt(10), expected[:, 0], rtol=1e-2)
 
 
 @pytest.mark.parametrize("classes", [2, 3, 6])
@@ -219,49 +205,6 @@ def test_folds_never_split_a_group_or_hold_out_a_whole_class(counts, seed, paper
         assert sorted([*train, *held_out]) == list(range(len(labels)))
         assert not set(groups[held_out]) & set(groups[train])
         assert np.bincount(labels[train], minlength=len(counts)).min() >= 2
-
-
-def field_scores(mix, photos, seed):
-    """Scores that are twice the log likelihood of each class."""
-    rng = np.random.default_rng(seed)
-    y = rng.choice(len(mix), photos, p=mix)
-    return 2 * 1.5 * (1.5 * np.eye(len(mix))[y] + rng.normal(size=(photos, len(mix)))), y
-
-
-def test_calibration_on_balanced_photos_holds_in_a_field_of_the_stated_mix():
-    mix = np.array([0.7, 0.2, 0.05, 0.05])
-    calibration = calibrate(*field_scores(np.ones(4) / 4, 3000, 0), mix)
-    scores, y = field_scores(mix, 5000, 1)
-    assert calibration.temperature == pytest.approx(2, rel=0.1)
-    np.testing.assert_allclose(calibration(scores), softmax(scores / 2 + np.log(mix), 1), atol=0.05)
-    covered = calibration(scores)[np.arange(len(y)), y] >= calibration.threshold(0.9)
-    assert covered.mean() == pytest.approx(0.9, abs=0.02)
-
-
-@pytest.mark.parametrize(
-    ("mix", "expected"),
-    [
-        ([0.33, 0.28, 0.2, 0.19], [0.33, 0.28, 0.2, 0.19]),
-        ([0.85, 0.05, 0.05, 0.05], [3 / 7, *[4 / 21] * 3]),
-    ],
-)
-def test_the_mix_is_estimated_from_unlabelled_scores_but_moves_only_so_far(mix, expected):
-    even = Calibration(2.0, np.ones(4) / 4, np.empty(0), np.empty(0))
-    np.testing.assert_allclose(
-        estimate_prior(field_scores(mix, 3000, 0)[0], even), expected, atol=0.03
-    )
-
-
-def test_the_mix_is_stated_or_makes_each_further_symptom_rarer():
-    classes = ["healthy", "a", "a+b"]
-    counts = np.full(3, 10)
-    np.testing.assert_allclose(
-        class_prior(classes, counts, MixSettings(further_symptom=0.5)), [0.4, 0.4, 0.2]
-    )
-    stated = MixSettings(shares={"Healthy": 6, "a": 3, "b + a": 1})
-    np.testing.assert_allclose(class_prior(classes, counts, stated), [0.6, 0.3, 0.1])
-    with pytest.raises(SlrqError, match="differ in a, a\\+b"):
-        class_prior(classes, counts, MixSettings(shares={"healthy": 1}))
 
 
 @pytest.mark.parametrize(("counts", "calibrated"), [([60, 2], False), ([50, 40, 4, 4, 3], True)])

@@ -14,16 +14,17 @@ from slrq.backbone import Backbone
 from slrq.errors import SlrqError
 from slrq.labels.dataset import labelled_photos
 from slrq_train.backbone.augment import augment
-from slrq_train.backbone.embed import over_batches
+from slrq_train.backbone.embed import embed, over_batches, pixel_batches
 from slrq_train.backbone.finetune import TrainingSet, average_weights, fine_tune
 from slrq_train.backbone.fuse_batchnorm import fuse_batchnorm
 from slrq_train.backbone.graph import Exporter
 from slrq_train.backbone.network import Network
-from slrq_train.backbones import stretch_steps
+from slrq_train.backbone.views import Views
 from slrq_train.data.labelled import load_labelled
 from slrq_train.recipe import AdaptSettings, BackboneSettings, load_recipe
 from slrq_train.run import FINAL, Run, Stage
 from slrq_train.synthetic import leaf
+from slrq_train.views import share_views, stretch
 
 
 @pytest.fixture(scope="module")
@@ -32,8 +33,10 @@ def labelled(leaves):
 
 
 def tuned(start, labelled, stage=FINAL):
-    sets = [TrainingSet.of(labelled, np.arange(len(labelled)))]
-    settings = AdaptSettings(steps=3, batch=2, frozen_stages=1)
+    settings = AdaptSettings(steps=3, windows=1)
+    start.freeze(1)
+    views = share_views(start, labelled.photos, settings, 1, Run(), FINAL)
+    sets = [TrainingSet.of(labelled, views.windows, np.arange(len(labelled)), batch=2)]
     return fine_tune(start, sets, labelled.class_maps, settings, 3, Run(), stage)
 
 
@@ -57,7 +60,7 @@ def test_other_backbones_learn_past_their_frozen_stages_and_export(
     assert all(map(torch.equal, start.buffers(), network.buffers()))
 
     exported = Backbone(name, 128, labelled.map_names, exporter.graph(network))
-    expected = over_batches(network, network, labelled.photos, np.arange(1))
+    expected = over_batches(network, pixel_batches(network, labelled.photos, np.arange(1)))
     for ours, theirs in zip(exported(labelled.photos.pixels(128)[0]), expected, strict=True):
         np.testing.assert_allclose(ours, theirs[0], rtol=1e-2, atol=1e-3)
 
@@ -125,6 +128,15 @@ def test_freezing_an_adapted_recipe_is_refused_with_the_lines_that_mend_it(base,
     assert (mended.adapt.frozen, mended.teaching.teachers) == (True, ())
 
 
+@pytest.mark.parametrize("frozen_stages", [0, 2, 9])
+def test_shared_views_embed_as_the_whole_network_does(labelled, tiny_recipe, frozen_stages):
+    network = Network(load_recipe(tiny_recipe).backbone, symptoms=3, adaptable=True)
+    expected = embed(network, labelled.photos).embeddings
+    network.freeze(frozen_stages)
+    found = Views(network, labelled.photos, each=2).embed(network, np.array([4, 1])).embeddings
+    np.testing.assert_allclose(found, expected[[4, 1, 4, 1]], rtol=1e-2, atol=1e-3)
+
+
 def test_a_stages_key_seeds_it_and_its_label_does_not(labelled, tiny_recipe):
     start = Network(load_recipe(tiny_recipe).backbone, symptoms=3, adaptable=True)
     first, reworded, other = (
@@ -141,7 +153,7 @@ def test_a_stages_key_seeds_it_and_its_label_does_not(labelled, tiny_recipe):
 
 @pytest.mark.parametrize(("photos", "steps"), [(10, 100), (50, 100), (200, 200), (50_000, 1000)])
 def test_steps_grow_as_the_root_of_the_photos_up_to_tenfold(photos, steps):
-    assert stretch_steps(100, photos) == steps
+    assert stretch(100, photos) == steps
 
 
 @pytest.mark.parametrize("name", ["efficientnet_b0", "efficientnetv2_rw_t", "mixnet_s"])
@@ -163,7 +175,8 @@ def test_evidence_lies_where_the_pretrained_network_puts_it():
     network = Network(settings, symptoms=3, adaptable=True)
     torch.manual_seed(0)
     torch.nn.init.normal_(network.symptom_conv.weight)
-    _, untouched = Network(settings, symptoms=3).feature_maps(pixels)
+    frozen = Network(settings, symptoms=3)
+    _, untouched = frozen.trunk(frozen.early(pixels).maps)
     ours, theirs = (
         maps.detach()[..., 2:-2, 2:-2].ravel()
         for maps in (network(pixels)[2], network.symptom_conv(untouched))

@@ -31,7 +31,9 @@ def test_a_folds_teachers_never_see_its_held_out_labels(leaves, tiny_recipe):
     spoilt[plan.folds[0].held_out] = np.roll(spoilt[plan.folds[0].held_out], 7)
 
     first, second = (
-        ask_teachers(labelled, job.unlabelled, plan, uniform_prior(5), recipe, job.run).folds
+        ask_teachers(
+            labelled, job.unlabelled, job.pretrained, plan, uniform_prior(5), recipe, job.run
+        ).folds
         for labelled in (job.labelled, replace(job.labelled, labels=spoilt))
     )
     assert np.array_equal(first[0].targets, second[0].targets)

@@ -13,9 +13,7 @@ from slrq_train.data.rows import PerFit
 from slrq_train.data.splits import SplitPlan
 from slrq_train.recipe import Recipe
 from slrq_train.run import FINAL, Run, Stage, fold_stage
-
-_PHOTOS_AT_STATED_STEPS = 50
-_MOST_STRETCH = 10
+from slrq_train.views import SharedViews, stretch
 
 PseudoLabels = PerFit[TrainingSet | None]
 
@@ -26,7 +24,7 @@ class Backbones(NamedTuple):
 
 
 def fit_backbones(
-    pretrained: Network,
+    views: SharedViews,
     labelled: LabelledPhotos,
     pseudo_labels: PseudoLabels,
     plan: SplitPlan,
@@ -34,16 +32,18 @@ def fit_backbones(
     run: Run,
 ) -> Backbones:
     """A fold's photos are held out from its network. The final one starts from the folds' mean."""
+    pretrained = views.plain.start
     if recipe.adapt.frozen:
         network = copy.deepcopy(pretrained)
-        fit_maps(network, labelled, plan.final)
+        fit_maps(network, labelled, views.plain, plan.final)
         return Backbones(network, [])
 
     def adapt(
         start: Network, indices: np.ndarray, taught: TrainingSet | None, steps: int, stage: Stage
     ) -> Network:
-        sets = [TrainingSet.of(labelled, indices), *filter(None, [taught])]
-        steps = stretch_steps(steps, len(labelled))
+        batch = recipe.adapt.batch - (taught.batch if taught else 0)
+        sets = [TrainingSet.of(labelled, views.windows, indices, batch), *filter(None, [taught])]
+        steps = stretch(steps, len(labelled))
         return fine_tune(start, sets, labelled.class_maps, recipe.adapt, steps, run, stage)
 
     schedule = recipe.teaching if pseudo_labels.final else recipe.adapt
@@ -53,9 +53,3 @@ def fit_backbones(
     ]
     start = average_weights(folds) if folds else pretrained
     return Backbones(adapt(start, plan.final, pseudo_labels.final, schedule.steps, FINAL), folds)
-
-
-def stretch_steps(steps: int, photos: int) -> int:
-    """More photos earn more steps, as the square root of their number."""
-    stretch = np.clip(np.sqrt(photos / _PHOTOS_AT_STATED_STEPS), 1, _MOST_STRETCH)
-    return round(steps * float(stretch))

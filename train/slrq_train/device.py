@@ -44,8 +44,8 @@ def configure(device: str) -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
 
 
-def mixed_precision(device: str) -> torch.autocast:
-    return torch.autocast(device, torch.bfloat16, enabled=has_bf16(device))
+def mixed_precision(device: str, wanted: bool = True) -> torch.autocast:
+    return torch.autocast(device, torch.bfloat16, enabled=wanted and has_bf16(device))
 
 
 def has_bf16(device: str) -> bool:

@@ -3,34 +3,39 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from slrq.head.familiarity import Familiarity
-from slrq_train.backbone.embed import embed
+from slrq_train.backbone.augment import relight
+from slrq_train.backbone.embed import embed, over_batches, pixel_batches
 from slrq_train.backbone.finetune import TrainingSet
 from slrq_train.backbone.network import Network
+from slrq_train.backbone.views import Views
 from slrq_train.backbones import Backbones, PseudoLabels
 from slrq_train.data.labelled import LabelledPhotos
-from slrq_train.data.photos import Photos
 from slrq_train.data.rows import Dataset, Rows, Split
 from slrq_train.data.sampling import balanced_subset
 from slrq_train.data.splits import SplitPlan
-from slrq_train.head import familiarity
-from slrq_train.recipe import SvmSettings
+from slrq_train.device import mixed_precision
+from slrq_train.head.familiarity import fit_familiarity
 from slrq_train.run import FINAL, Run, Stage, fold_stage
+from slrq_train.views import SharedViews
 
 _SURE = 0.7
 _MOST_PSEUDO_LABELS = 600
+_MOST_FAMILIAR_PHOTOS = 3000  # enough to describe what the photos are like
+_RELIT_VIEWS = 120
 
 
 def embed_folds(
     backbones: Backbones,
+    views: SharedViews,
     labelled: LabelledPhotos,
     pseudo_labels: PseudoLabels,
     plan: SplitPlan,
-    settings: SvmSettings,
     run: Run,
 ) -> Dataset:
-    embedder = Embedder(labelled, views_a_photo(len(labelled), settings), run)
+    embedder = Embedder(labelled, views, run)
     plain, train = embedder.rows(backbones.final, plan.final, pseudo_labels.final, FINAL)
     if not backbones.folds:
         return Dataset.of(plan, plain, train)
@@ -42,43 +47,50 @@ def embed_folds(
     return Dataset(train, splits)
 
 
-def views_a_photo(photos: int, settings: SvmSettings) -> int:
-    """As many as the SVM has room for."""
-    return int(np.clip(settings.max_rows // photos, 1, settings.views))
+def learn_familiarity(
+    network: Network, plain: Views, labelled: LabelledPhotos, run: Run
+) -> Familiarity:
+    """Light and focus vary in the field, and must not make a photo unfamiliar."""
+    labels = labelled.labels
+    some = balanced_subset(labels, _MOST_FAMILIAR_PHOTOS)
+    again = np.resize(balanced_subset(labels, _RELIT_VIEWS), min(_RELIT_VIEWS, 3 * len(labels)))
+    rng = run.rng(FINAL.part("relit"))
 
+    def relit_statistics(pixels: torch.Tensor) -> list[torch.Tensor]:
+        view = relight(pixels, rng)
+        with mixed_precision(network.device):
+            return [network(view)[1]]
 
-def learn_familiarity(network: Network, labelled: LabelledPhotos) -> Familiarity:
-    some = balanced_subset(labelled.labels, familiarity.MOST_PHOTOS)
-    statistics = embed(network, labelled.photos, some).stage_statistics
-    return familiarity.fit_familiarity(statistics, labelled.groups[some])
+    (relit,) = over_batches(relit_statistics, pixel_batches(network, labelled.photos, again))
+    return fit_familiarity(
+        Rows(plain.embed(network, some).stage_statistics, labels[some], some),
+        Rows(relit, labels[again], again),
+        labelled.groups,
+    )
 
 
 @dataclass(frozen=True)
 class Embedder:
     labelled: LabelledPhotos
-    views: int
+    views: SharedViews
     run: Run
-    low_precision: bool = False
 
     def rows(
         self, network: Network, train: np.ndarray, taught: TrainingSet | None, stage: Stage
     ) -> tuple[Rows, Rows]:
         """A row for every labelled photo as it is; and all the rows that a head learns from."""
-        photos = self.labelled.photos
-        x = self.run.once(stage.part("embedded"), lambda: self._embed(network, photos))
-        plain = Rows.one_a_photo(x, self.labelled.labels)
+        everyone = np.arange(len(self.labelled))
+        plain = self._rows(network, self.views.plain, everyone, stage.part("embedded"))
         parts = [plain[train]]
-        if self.views > 1:
-            parts.append(self._augmented(network, train, stage.part("views")))
+        if self.views.augmented.each:
+            parts.append(self._rows(network, self.views.augmented, train, stage.part("views")))
         if taught and taught.targets.max() > _SURE:
             parts.append(self._pseudo_labelled(network, taught, stage.part("field")))
         return plain, Rows.join(parts)
 
-    def _augmented(self, network: Network, train: np.ndarray, stage: Stage) -> Rows:
-        indices = np.tile(train, self.views - 1)
-        rng = self.run.rng(stage)
-        photos = self.labelled.photos
-        x = self.run.once(stage, lambda: self._embed(network, photos, indices, rng))
+    def _rows(self, network: Network, views: Views, photos: np.ndarray, stage: Stage) -> Rows:
+        x = self.run.once(stage, lambda: views.embed(network, photos).embeddings)
+        indices = np.tile(photos, views.each)
         return Rows(x, self.labelled.labels[indices], indices)
 
     def _pseudo_labelled(self, network: Network, taught: TrainingSet, stage: Stage) -> Rows:
@@ -87,14 +99,6 @@ class Embedder:
         sure = np.flatnonzero(taught.targets.max(axis=1) > _SURE)
         sure = sure[balanced_subset(labels[sure], _MOST_PSEUDO_LABELS)]
         indices = taught.indices[sure]
-        x = self.run.once(stage, lambda: self._embed(network, taught.photos, indices))
+        photos = taught.windows.photos
+        x = self.run.once(stage, lambda: embed(network, photos, indices).embeddings)
         return Rows(x, labels[sure], len(self.labelled) + indices)
-
-    def _embed(
-        self,
-        network: Network,
-        photos: Photos,
-        indices: np.ndarray | None = None,
-        rng: np.random.Generator | None = None,
-    ) -> np.ndarray:
-        return embed(network, photos, indices, rng, self.low_precision).embeddings

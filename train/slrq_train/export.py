@@ -13,14 +13,14 @@ from slrq.head.classifier import Classifier
 from slrq.model import Model, ModelParts
 from slrq.provenance import Training
 from slrq.storage.files import atomic_write
-from slrq_train.backbone.embed import over_batches
+from slrq_train.backbone.embed import over_batches, pixel_batches
 from slrq_train.backbone.network import Network
 from slrq_train.data.sampling import balanced_subset
 from slrq_train.head.chain import KernelFit
 from slrq_train.head.control import score_held_out
 from slrq_train.preflight import Job
 
-_PHOTOS_CHECKED = 24
+_PHOTOS_CHECKED = 12
 _TOLERANCE = 0.01
 _LIBRARIES = ("torch", "timm", "scikit-learn", "numpy", "pillow", "onnx", "onnxruntime")
 
@@ -30,7 +30,9 @@ def export_backbone(job: Job, network: Network, classifier: Classifier) -> Backb
     labelled = job.labelled
     backbone = Backbone(network.name, network.size, labelled.map_names, job.exporter.graph(network))
     some = balanced_subset(labelled.labels, _PHOTOS_CHECKED)
-    embeddings, statistics, maps = over_batches(network, network, labelled.photos, some)
+    embeddings, statistics, maps = over_batches(
+        network, pixel_batches(network, labelled.photos, some)
+    )
     exported = list(map_in_order(backbone, labelled.photos.pixels(network.size)[some]))
     scores = classifier.scores(np.array([each.embedding for each in exported]))
     _check_agreement("scores", classifier.scores(embeddings), scores)

@@ -3,26 +3,26 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from slrq.head.calibration import Calibration
 from slrq.model import Model, ModelParts
 from slrq.photos.walk import PathName
 from slrq.quantum.kernel import KernelFunction
 from slrq.storage.files import check_writable
 from slrq_train.backbone.embed import embed
-from slrq_train.backbone.network import Network
 from slrq_train.backbones import fit_backbones
-from slrq_train.data.photos import Photos
 from slrq_train.data.splits import split
 from slrq_train.device import choose_device
 from slrq_train.embeddings import embed_folds, learn_familiarity
 from slrq_train.export import export_backbone, record_training, write_model
-from slrq_train.head.calibration import calibrate
-from slrq_train.head.chain import Head, fit_head
+from slrq_train.head.calibration import HeldOut, calibrate
+from slrq_train.head.chain import fit_head
+from slrq_train.head.familiarity import fit_novelty
 from slrq_train.head.prior import class_prior, estimate_prior
-from slrq_train.head.suspects import report_suspects
+from slrq_train.head.suspects import report_chance, report_suspects
 from slrq_train.preflight import Job, check, preflight
 from slrq_train.recipe import Recipe, load_recipe
+from slrq_train.run import LABELLED
 from slrq_train.teachers import ask_teachers, drop_unfamiliar
+from slrq_train.views import share_views, views_a_photo
 
 
 def fit(job: Job) -> ModelParts:
@@ -31,21 +31,27 @@ def fit(job: Job) -> ModelParts:
     run = job.run
 
     plan = split(labelled, recipe.held_out, job.shots)
-    prior = class_prior(labelled.classes, labelled.counts, recipe.mix)
+    prior = class_prior(labelled.classes, recipe.mix)
+    each = views_a_photo(len(labelled), recipe.svm)
+    views = share_views(job.pretrained, labelled.photos, recipe.adapt, each, run, LABELLED)
 
-    unlabelled = drop_unfamiliar(job.unlabelled, labelled, job.pretrained, run)
-    pseudo_labels = ask_teachers(labelled, unlabelled, plan, prior, recipe, run)
-    backbones = fit_backbones(job.pretrained, labelled, pseudo_labels, plan, recipe, run)
-    embeddings = embed_folds(backbones, labelled, pseudo_labels, plan, recipe.svm, run)
+    unlabelled = drop_unfamiliar(job.unlabelled, labelled, views.plain, run)
+    pseudo_labels = ask_teachers(labelled, unlabelled, job.pretrained, plan, prior, recipe, run)
+    backbones = fit_backbones(views, labelled, pseudo_labels, plan, recipe, run)
+    embeddings = embed_folds(backbones, views, labelled, pseudo_labels, plan, run)
 
     head = fit_head(embeddings, prior, recipe, job.backend, run.seed)  # SLR, AALR, alignment, SVM
 
-    calibration = calibrate(head.fit.held_out_scores, embeddings.held_out_labels, prior)
+    familiarity = learn_familiarity(backbones.final, views.plain, labelled, run)
+    held_out = HeldOut(head.fit.held_out_scores, embeddings.held_out_labels)
+    calibration = calibrate(held_out, prior, labelled.counts)
     estimating = bool(recipe.mix.estimate and unlabelled and calibration.photos)
     if estimating:
-        calibration = _calibrate_for(unlabelled, backbones.final, head, calibration)
-    familiarity = learn_familiarity(backbones.final, labelled)
-    report_suspects(labelled, head.fit, calibration.temperature)
+        scores = head.classifier.scores(embed(backbones.final, unlabelled).embeddings)
+        calibration = calibrate(held_out, estimate_prior(scores, calibration), labelled.counts)
+    novelty = fit_novelty(embeddings, calibration(held_out.scores), calibration.class_prior)
+    report_chance(head.fit, calibration)
+    report_suspects(labelled, head.fit, calibration)
 
     used = len(unlabelled) if pseudo_labels.final or estimating else 0
     return ModelParts(
@@ -54,6 +60,7 @@ def fit(job: Job) -> ModelParts:
         head.classifier,
         calibration,
         familiarity,
+        novelty,
         record_training(job, head.fit, used),
         trained_on=frozenset(photo.id for photo in labelled.photos),
     )
@@ -131,12 +138,3 @@ def train(
     model = write_model(out, parts)
     job.run.checkpoint.discard()
     return model
-
-
-def _calibrate_for(
-    unlabelled: Photos, network: Network, head: Head, first: Calibration
-) -> Calibration:
-    """Calibrate again, under the class prior that the unlabelled photos suggest."""
-    scores = head.classifier.scores(embed(network, unlabelled).embeddings)
-    prior = estimate_prior(scores, first)
-    return calibrate(head.fit.held_out_scores, head.fit.angles.held_out_labels, prior)

@@ -17,7 +17,7 @@ from slrq.photos.walk import PathName
 from slrq.quantum.kernel import KernelFunction
 from slrq_train.backbone.embed import embed
 from slrq_train.backbone.graph import Exporter
-from slrq_train.backbone.network import Network
+from slrq_train.backbone.network import Network, pretrained_network
 from slrq_train.backbone.weights import weights_file
 from slrq_train.checkpoint import Checkpoint
 from slrq_train.data.labelled import LabelledPhotos, load_labelled, trainable_classes
@@ -26,7 +26,6 @@ from slrq_train.data.rows import Dataset, Rows
 from slrq_train.data.splits import SplitPlan, report_untested, split
 from slrq_train.data.unlabelled import load_unlabelled
 from slrq_train.device import configure
-from slrq_train.embeddings import views_a_photo
 from slrq_train.head.backend import Backend, MeteredKernel, check_qubits
 from slrq_train.head.chain import fit_head
 from slrq_train.head.prior import class_prior, uniform_prior
@@ -34,6 +33,7 @@ from slrq_train.head.slr import latent_dimensions
 from slrq_train.quantum.choice import backend_kernel
 from slrq_train.recipe import Recipe
 from slrq_train.run import Run
+from slrq_train.views import views_a_photo
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def check(
     """The labels, once it is known that their classes, the recipe and its weights are usable."""
     records = labelled_photos(data, tables)
     classes = trainable_classes([record.label for record in records])
-    class_prior(classes, np.ones(len(classes)), recipe.mix)
+    class_prior(classes, recipe.mix)
     backend_kernel(recipe.backend)
     for backbone in recipe.backbones:
         weights_file(backbone)
@@ -83,7 +83,7 @@ def preflight(
     plan = split(labelled, recipe.held_out, shots)
     report_untested(labelled, plan)
     symptoms = len(labelled.map_names)
-    pretrained = Network(recipe.backbone, symptoms, not recipe.adapt.frozen).to(device)
+    pretrained = pretrained_network(recipe.backbone, recipe.adapt, symptoms, device)
     for teacher in recipe.teaching.teachers:
         Network(teacher.backbone, symptoms, adaptable=True)
 
@@ -111,9 +111,9 @@ def _draw(
 ) -> LabelledPhotos:
     wanted = shots and shots + recipe.held_out.validation_photos
     labelled = load_labelled(records, recipe.backbone.size, wanted, rng)
-    counts = zip(labelled.classes, labelled.counts, strict=True)
+    counts = zip(labelled.classes, labelled.distinct_counts, strict=True)
     if short := [f"{name} ({photos})" for name, photos in counts if wanted and photos < wanted]:
-        log.warning("Fewer than %d photos of %s", wanted, join_names(short))
+        log.warning("Fewer than %d different photos of %s", wanted, join_names(short))
     return labelled
 
 

@@ -47,6 +47,7 @@ class AdaptSettings(Section, frozen=True):
     batch: Annotated[int, Meta(ge=2, le=1024)] = 8
     learning_rate: Positive = 5e-4
     frozen_stages: Whole = 3
+    windows: Count = 2000
 
     @property
     def frozen(self) -> bool:

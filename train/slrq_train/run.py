@@ -25,6 +25,7 @@ class Stage:
         return Stage(f"{self.key}, {key}", f"{label} of {self.label}" if label else self.label)
 
 
+LABELLED = Stage("labelled", "the labelled photos")
 FINAL = Stage("final", "the final network")
 
 

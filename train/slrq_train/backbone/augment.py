@@ -12,6 +12,7 @@ _SHARPNESS = (0.2, 2.6)  # 1 leaves it; resampling has softened the view already
 _COLOUR = 0.35
 _TINT = 0.1
 _NOISE = 8
+_LIGHT = (0.45, 1.75)
 
 
 def on_device(pixels: np.ndarray, device: str) -> torch.Tensor:
@@ -34,6 +35,17 @@ def augment(batch: torch.Tensor, rng: np.random.Generator, side: int) -> torch.T
     view *= brightness * draw(1 - _TINT, 1 + _TINT, 3)
     view += draw(0, _NOISE) * view.new_tensor(rng.standard_normal((side, side), np.float32))
     return view.clamp_(0, 255)
+
+
+def relight(batch: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
+    """Each whole photo in much more or less light, and perhaps out of focus."""
+
+    def draw(low: float, high: float) -> torch.Tensor:
+        return batch.new_tensor(rng.uniform(low, high, (len(batch), 1, 1, 1)))
+
+    view = torch.lerp(batch, _blur(_blur(batch)), draw(-0.6, 1.2).clamp(0, 1))
+    view = torch.lerp(view.mean(1, keepdim=True), view, draw(0.8, 1.2))
+    return (view * draw(*np.log(_LIGHT)).exp()).clamp_(0, 255)
 
 
 def _reframe(batch: torch.Tensor, rng: np.random.Generator, side: int) -> torch.Tensor:

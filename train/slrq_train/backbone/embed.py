@@ -1,17 +1,15 @@
 """Running a network over many photos."""
 
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from slrq.messages import progress
-from slrq_train.backbone.augment import augment, on_device
+from slrq_train.backbone.augment import on_device
 from slrq_train.backbone.network import Network
 from slrq_train.data.photos import Photos
-from slrq_train.device import mixed_precision
 
 
 class Embedded(NamedTuple):
@@ -19,45 +17,32 @@ class Embedded(NamedTuple):
     stage_statistics: np.ndarray
 
 
-def embed(
-    network: Network,
-    photos: Photos,
-    indices: np.ndarray | None = None,
-    rng: np.random.Generator | None = None,
-    low_precision: bool = False,
-) -> Embedded:
-    """Of all the photos or some; with `rng`, of a random view of each.
+def embed(network: Network, photos: Photos, indices: np.ndarray | None = None) -> Embedded:
+    """Of all the photos or some, in single precision as the exported network is."""
+    return Embedded(
+        *over_batches(lambda x: network(x)[:2], pixel_batches(network, photos, indices))
+    )
 
-    A network that will be exported needs single precision, as the exported one has.
-    """
 
-    def forward(batch: torch.Tensor) -> Sequence[torch.Tensor]:
-        with mixed_precision(network.device) if low_precision else nullcontext():
-            return list(network(batch)[:2])
+def batches_of(indices: np.ndarray, device: str, doing: str = "Embedding") -> Iterator[np.ndarray]:
+    size = 64 if device == "cuda" else 8  # small batches stay in a CPU's cache
+    starts = range(0, len(indices), size)
+    for start in progress(starts, len(starts), doing, "batch"):
+        yield indices[start : start + size]
 
-    return Embedded(*over_batches(network, forward, photos, indices, rng))
+
+def pixel_batches(
+    network: Network, photos: Photos, indices: np.ndarray | None = None
+) -> Iterator[torch.Tensor]:
+    pixels = photos.pixels(network.size)
+    for some in batches_of(np.arange(len(photos)) if indices is None else indices, network.device):
+        yield on_device(pixels[some], network.device)
 
 
 @torch.no_grad()
 def over_batches(
-    network: Network,
-    function: Callable[[torch.Tensor], Sequence[torch.Tensor]],
-    photos: Photos,
-    indices: np.ndarray | None = None,
-    rng: np.random.Generator | None = None,
+    function: Callable[..., Sequence[torch.Tensor]], batches: Iterable[object]
 ) -> list[np.ndarray]:
-    pixels = photos.pixels(network.size)
-    indices = np.arange(len(photos)) if indices is None else indices
-    size = 64 if network.device == "cuda" else 4  # small batches stay in a CPU's cache
-    starts = range(0, len(indices), size)
-    outputs: list[np.ndarray] = []
-    for start in progress(starts, len(starts), "Embedding", "batch"):
-        batch = on_device(pixels[indices[start : start + size]], network.device)
-        if rng:
-            batch = augment(batch, rng, network.size)
-        parts = [part.float().cpu().numpy() for part in function(batch)]
-        if not outputs:
-            outputs = [np.empty((len(indices), *part.shape[1:]), np.float32) for part in parts]
-        for output, part in zip(outputs, parts, strict=True):
-            output[start : start + size] = part
-    return outputs
+    """Each of the function's outputs, joined over the batches."""
+    outputs = [[part.float().cpu().numpy().copy() for part in function(each)] for each in batches]
+    return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]

@@ -6,23 +6,20 @@ from sklearn.linear_model import Ridge
 
 from slrq_train.backbone.embed import over_batches
 from slrq_train.backbone.network import Network
+from slrq_train.backbone.views import Views
 from slrq_train.data.labelled import LabelledPhotos
 from slrq_train.data.sampling import balanced_subset
 
 _MOST_PHOTOS = 600
 
 
-def fit_maps(network: Network, labelled: LabelledPhotos, indices: np.ndarray) -> None:
+def fit_maps(network: Network, labelled: LabelledPhotos, plain: Views, indices: np.ndarray) -> None:
     """Give the network a linear fit of each symptom, to be read at each place.
 
     What photos without the symptom show at a place, such as a corner, is not evidence.
     """
-
-    def features(batch: torch.Tensor) -> list[torch.Tensor]:
-        return [network.evidence_features(*network.feature_maps(batch))]
-
     some = indices[balanced_subset(labelled.labels[indices], _MOST_PHOTOS)]
-    (maps,) = over_batches(network, features, labelled.photos, some)
+    (maps,) = over_batches(lambda early: [network.evidence_features(early)], plain.batches(some))
     means = maps.mean(axis=(2, 3))
     present = labelled.class_maps[labelled.labels[some]]
     ridge = Ridge(alpha=float(means.var(axis=0).sum()) + 1e-9).fit(means, present.astype(float))

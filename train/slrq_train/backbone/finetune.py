@@ -4,18 +4,16 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from slrq.cores import map_in_order
 from slrq.messages import log, progress
-from slrq_train.backbone.augment import augment, on_device
-from slrq_train.backbone.network import Network
+from slrq_train.backbone.network import Early, Network
+from slrq_train.backbone.views import Views
 from slrq_train.data.labelled import LabelledPhotos
-from slrq_train.data.photos import Photos
 from slrq_train.data.sampling import balanced_weights
 from slrq_train.device import mixed_precision
 from slrq_train.recipe import AdaptSettings
@@ -30,22 +28,25 @@ _WARM_UP = 0.15
 class TrainingSet:
     """Photos to learn from, each with a probability for every class."""
 
-    photos: Photos
+    windows: Views
     indices: np.ndarray  # which of the photos
     targets: np.ndarray  # (indices, classes)
     weights: np.ndarray  # (indices,): how often each is shown, relative to the others
+    batch: int  # how many of them a step sees
 
     @classmethod
-    def of(cls, labelled: LabelledPhotos, indices: np.ndarray) -> Self:
+    def of(cls, labelled: LabelledPhotos, windows: Views, indices: np.ndarray, batch: int) -> Self:
         labels = labelled.labels[indices]
         targets = np.eye(len(labelled.classes))[labels]
-        return cls(labelled.photos, indices, targets, balanced_weights(labels))
+        return cls(windows, indices, targets, balanced_weights(labels), batch)
 
-
-class _Batch(NamedTuple):
-    pixels: np.ndarray
-    targets: np.ndarray
-    rng: np.random.Generator  # for the rest of the step
+    def draw(self, rng: np.random.Generator) -> tuple[Early, np.ndarray]:
+        photos = len(self.indices)
+        picked = rng.choice(
+            photos, self.batch, photos < self.batch, self.weights / self.weights.sum()
+        )
+        rows = self.windows.random_rows(self.indices[picked], rng)
+        return self.windows.batch(rows), self.targets[picked]
 
 
 def fine_tune(
@@ -57,9 +58,8 @@ def fine_tune(
     run: Run,
     stage: Stage,
 ) -> Network:
-    """A copy of `start` after one cycle of AdamW. The sets share every batch equally."""
+    """A copy of `start` after one cycle of AdamW. Its first stages are frozen already."""
     network = copy.deepcopy(start)
-    network.freeze(settings.frozen_stages)
     optimiser = _optimiser(network, settings)
     done = 0
     if saved := run.checkpoint.load(stage.key):
@@ -74,16 +74,12 @@ def fine_tune(
         going_on = optimiser.state_dict() if done < steps else None
         return {"done": done, "network": network.state_dict(), "optimiser": going_on}
 
-    pixels = [each.photos.pixels(network.size) for each in sets]
-    rngs = (run.rng(stage, step) for step in range(done, steps))
-    batches = map_in_order(partial(_draw_batch, sets, pixels, settings.batch), rngs, threads=1)
     network.train()
     with run.checkpoint.stepping():
-        shown = progress(batches, steps - done, f"Adapting {stage.label}", "step")
-        for step, batch in enumerate(shown, done):
+        for step in progress(range(done, steps), steps - done, f"Adapting {stage.label}", "step"):
             for group in optimiser.param_groups:
                 group["lr"] = group["peak_lr"] * _one_cycle((step + 0.5) / steps)
-            _take_step(network, optimiser, batch, class_maps)
+            _take_step(network, optimiser, sets, class_maps, run.rng(stage, step))
             run.checkpoint.offer(stage.key, partial(state, step + 1))
         run.checkpoint.save(stage.key, state(steps))
     return network.eval()
@@ -108,29 +104,20 @@ def _optimiser(network: Network, settings: AdaptSettings) -> torch.optim.Optimiz
     return torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
 
 
-def _draw_batch(
-    sets: Sequence[TrainingSet], pixels: Sequence[np.ndarray], size: int, rng: np.random.Generator
-) -> _Batch:
-    share = size // len(sets)
-    pictures = []
-    targets = []
-    for each, own_pixels in zip(sets, pixels, strict=True):
-        photos = len(each.indices)
-        picked = rng.choice(photos, share, photos < share, each.weights / each.weights.sum())
-        pictures.append(own_pixels[each.indices[picked]])
-        targets.append(each.targets[picked])
-    return _Batch(np.concatenate(pictures), np.concatenate(targets), rng)
-
-
 def _take_step(
-    network: Network, optimiser: torch.optim.Optimizer, batch: _Batch, class_maps: np.ndarray
+    network: Network,
+    optimiser: torch.optim.Optimizer,
+    sets: Sequence[TrainingSet],
+    class_maps: np.ndarray,
+    rng: np.random.Generator,
 ) -> None:
-    torch.manual_seed(int(batch.rng.integers(2**63)))  # for dropout
-    views = augment(on_device(batch.pixels, network.device), batch.rng, network.window)
+    views, targets = zip(*(each.draw(rng) for each in sets), strict=True)
+    batch = Early(*(torch.cat(parts) for parts in zip(*views, strict=True)))
+    torch.manual_seed(int(rng.integers(2**63)))  # for dropout
     with mixed_precision(network.device):
-        scores = network.symptom_scores(views)
+        scores = network.symptom_scores(batch)
     optimiser.zero_grad()
-    _loss(scores, scores.new_tensor(batch.targets), class_maps).backward()
+    _loss(scores, scores.new_tensor(np.concatenate(targets)), class_maps).backward()
     optimiser.step()
 
 

@@ -28,9 +28,11 @@ class FusedConvNorm(nn.Module):
         offset = (0 if conv.bias is None else conv.bias) - norm.get_buffer("running_mean")
         bias = norm.bias + offset * scale
         weight = conv.weight * scale[:, None, None, None]
-        return functional.conv2d(
-            x, weight, bias, conv.stride, self.padding, conv.dilation, conv.groups
-        )
+        options = (conv.stride, self.padding, conv.dilation, conv.groups)
+        if x.requires_grad and x.is_cpu and conv.groups > 1 and conv.stride != (1, 1):
+            with torch.autocast("cpu", enabled=False):  # in bf16 this gradient is 30 times slower
+                return functional.conv2d(x.float(), weight, bias, *options).to(x.dtype)
+        return functional.conv2d(x, weight, bias, *options)
 
 
 def fuse_batchnorm(net: nn.Module) -> None:

@@ -1,21 +1,35 @@
 """The network that is fine-tuned and exported: a trunk, and a map of each symptom over it."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import nn
 from torch.nn import functional
 
 from slrq.errors import SlrqError
-from slrq_train.backbone.pooling import POOLINGS, Activations, log_mean_exp, stage_statistics
+from slrq_train.backbone.pooling import (
+    POOLINGS,
+    Activations,
+    log_mean_exp,
+    moments,
+    stage_statistics,
+)
 from slrq_train.backbone.trunk import build_trunk
 from slrq_train.backbone.weights import load_pretrained
-from slrq_train.recipe import BackboneSettings
+from slrq_train.recipe import AdaptSettings, BackboneSettings
 
 _DROP_PATH = 0.1
 _DROPOUT = 0.2
 _WINDOW = 0.75  # of a photo's side: a step sees this much, at half the cost
 _EVIDENCE_STRIDE = 16
+
+
+class Early(NamedTuple):
+    """What the frozen first stages make of photos. Every fit from one start can share it."""
+
+    moments: torch.Tensor  # (photos, 2, channels of those stages)
+    maps: torch.Tensor  # the last one's, or the scaled pixels if there is none
 
 
 class Network(nn.Module):
@@ -40,7 +54,9 @@ class Network(nn.Module):
         # A frozen network's last map is too coarse to point at a lesion, so a finer one is read.
         fine = [k for k, s in enumerate(stages) if _EVIDENCE_STRIDE * s.shape[-1] >= self.size]
         self._evidence_stage = fine[-1] if fine and not adaptable else None
-        _, width, *grid = self.evidence_features(stages, last).shape
+        _, width, *grid = (last if self._evidence_stage is None else stages[fine[-1]]).shape
+        if self._evidence_stage is not None:
+            self.trunk.freeze(self._evidence_stage + 1)
         self.register_buffer("baseline", None if adaptable else torch.zeros(symptoms, *grid))
         self.symptom_conv = nn.Conv2d(width, symptoms, 1)
         nn.init.zeros_(self.symptom_conv.weight)
@@ -66,35 +82,50 @@ class Network(nn.Module):
         """Batch norm keeps its pretrained statistics, which a few photos would only spoil."""
         super().train(mode)
         for module in self.modules():
-            if isinstance(module, nn.BatchNorm2d):
+            if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
                 module.eval()
         return self
 
-    def feature_maps(self, pixels: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor]:
-        scaled = (pixels - self.mean) / self.std
-        stages, last = self.trunk(scaled.contiguous(memory_format=torch.channels_last))
-        return stages, last
+    def early(self, pixels: torch.Tensor) -> Early:
+        scaled = ((pixels - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
+        stages = self.trunk.early(scaled)
+        if not stages:
+            return Early(scaled.new_zeros(len(scaled), 2, 0), scaled)
+        return Early(torch.cat(moments(stages), 2), stages[-1])
 
-    def evidence_features(self, stages: list[torch.Tensor], last: torch.Tensor) -> torch.Tensor:
+    def evidence_features(self, early: Early) -> torch.Tensor:
         """The feature map that the symptom maps are made from."""
-        return last if self._evidence_stage is None else stages[self._evidence_stage]
+        if self._evidence_stage == self.trunk.early_stages - 1:
+            return early.maps
+        return self._evidence_among(early, *self.trunk(early.maps))
 
-    def symptom_scores(self, pixels: torch.Tensor) -> torch.Tensor:
+    def symptom_scores(self, early: Early) -> torch.Tensor:
         """Logits, (photos, symptoms)."""
-        _, last = self.feature_maps(pixels)
+        _, last = self.trunk(early.maps)
         last = functional.dropout2d(last, _DROPOUT, self.training)
         return log_mean_exp(self.symptom_conv(last).float())
 
     def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """The fields of `slrq.backbone.Features`."""
-        stages, last = self.feature_maps(pixels)
-        maps = self.symptom_conv(self.evidence_features(stages, last))
+        return self.finish(self.early(pixels))
+
+    def finish(self, early: Early) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        stages, last = self.trunk(early.maps)
+        maps = self.symptom_conv(self._evidence_among(early, stages, last))
         maps = maps.float() if self.baseline is None else maps - self.baseline
-        statistics = stage_statistics(stages)
+        early_moments = [early.moments] if self.trunk.early_stages else []
+        statistics = stage_statistics([*early_moments, *moments(stages)])
         embedding = self.pool(Activations(last, statistics, log_mean_exp(maps)))
         if self.trunk.map_is_shifted:
             maps = functional.pad(maps, (0, 1, 0, 1), "replicate")[..., 1:, 1:]
         return embedding, statistics, maps
+
+    def _evidence_among(
+        self, early: Early, stages: list[torch.Tensor], last: torch.Tensor
+    ) -> torch.Tensor:
+        if self._evidence_stage is None:
+            return last
+        return [early.maps, *stages][self._evidence_stage - self.trunk.early_stages + 1]
 
     @torch.no_grad()
     def _try_trunk(self) -> tuple[list[torch.Tensor], torch.Tensor]:
@@ -107,3 +138,13 @@ class Network(nn.Module):
 
 def _window(size: int, fixed: bool) -> int:
     return size if fixed else min(size, 32 * math.ceil(_WINDOW * size / 32))
+
+
+def pretrained_network(
+    backbone: BackboneSettings, adapt: AdaptSettings, symptoms: int, device: str
+) -> Network:
+    """The start of every fit, with its first stages frozen."""
+    network = Network(backbone, symptoms, adaptable=not adapt.frozen)
+    if not adapt.frozen:
+        network.freeze(adapt.frozen_stages)
+    return network.to(device)

@@ -16,11 +16,15 @@ class Activations(NamedTuple):
     symptom_scores: torch.Tensor  # (photos, symptoms)
 
 
-def stage_statistics(stages: list[torch.Tensor]) -> torch.Tensor:
-    """The mean of every channel of every stage, and then its standard deviation."""
-    stages = [stage.float() for stage in stages]
-    mean = torch.cat([_mean(stage) for stage in stages], 1)
-    squares = torch.cat([_mean(stage * stage) for stage in stages], 1)
+def moments(stages: list[torch.Tensor]) -> list[torch.Tensor]:
+    """For each stage, its channels' means and mean squares: (photos, 2, channels)."""
+    maps = (stage.float() for stage in stages)
+    return [torch.stack([_mean(each), _mean(each * each)], 1) for each in maps]
+
+
+def stage_statistics(by_stage: list[torch.Tensor]) -> torch.Tensor:
+    """The mean of every channel, and then its standard deviation, from the stages' moments."""
+    mean, squares = torch.cat(by_stage, 2).unbind(1)
     return torch.cat([mean, (squares - mean * mean).clamp(min=1e-6).sqrt()], 1)
 
 

@@ -9,6 +9,7 @@ from torch import nn
 
 from slrq.errors import SlrqError
 from slrq_train.backbone.fuse_batchnorm import fuse_batchnorm
+from slrq_train.backbone.squeeze_excite import replace_squeeze_excite
 from slrq_train.recipe import BackboneSettings
 
 _MOST_STAGES = 5
@@ -36,22 +37,35 @@ class EfficientNetTrunk(nn.Module):
             stages = [*stages[:5], first]
             projection = nn.Sequential(second.conv_pw, second.bn1)
         self.stages = nn.ModuleList(stages)
+        self.early_stages = 0
         self.final_projection = nn.Identity() if settings.embedding == "stages" else projection
         # Fusing evens out TensorFlow's padding, which moves the last map on by one place.
         self.map_is_shifted = adaptable and isinstance(net.conv_stem, Conv2dSame)
         if adaptable:
             fuse_batchnorm(self)
+            replace_squeeze_excite(self)
+
+    def early(self, x: torch.Tensor) -> list[torch.Tensor]:
+        """The maps of the frozen stages."""
+        return _run_stages(self.stages[: self.early_stages], x)
 
     def forward(self, x: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor]:
-        maps = []
-        for stage in self.stages:
-            x = stage(x)
-            maps.append(x)
-        return maps, self.final_projection(x)
+        """The other stages' maps and the last layer's, from where `early` ended."""
+        maps = _run_stages(self.stages[self.early_stages :], x)
+        return maps, self.final_projection(maps[-1] if maps else x)
 
     def freeze(self, stages: int) -> None:
+        self.early_stages = min(stages, len(self.stages))
         for module in [*self.stages, self.final_projection][:stages]:
             module.requires_grad_(False)
+
+
+def _run_stages(stages: nn.ModuleList, x: torch.Tensor) -> list[torch.Tensor]:
+    maps = []
+    for stage in stages:
+        x = stage(x)
+        maps.append(x)
+    return maps
 
 
 def _has_fine_form(net: EfficientNet) -> bool:
@@ -66,12 +80,16 @@ class AnyTrunk(nn.Module):
     """Up to five evenly spaced stages, or transformer blocks, of any other backbone."""
 
     map_is_shifted = False
+    early_stages = 0  # timm runs such a backbone only as a whole
 
     def __init__(self, net: nn.Module, settings: BackboneSettings) -> None:
         super().__init__()
         if not hasattr(net, "forward_intermediates"):
             raise SlrqError(f"{settings.name}: timm gives no feature maps for this backbone")
         self.net = net
+
+    def early(self, x: torch.Tensor) -> list[torch.Tensor]:
+        return []
 
     def forward(self, x: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor]:
         maps = self.net.forward_intermediates(x, norm=True, intermediates_only=True)

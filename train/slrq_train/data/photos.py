@@ -1,7 +1,6 @@
 """Photos that are known to be readable, and their pixels at whatever size a network needs."""
 
 import hashlib
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +12,7 @@ from slrq.errors import SlrqError
 from slrq.messages import count, join_names, log, progress
 from slrq.photos.decode import BadPhoto, decode, open_photo, resize
 from slrq.photos.identity import file_id
+from slrq_train.data.scratch import ScratchArray
 from slrq_train.data.signature import Signature, perceptual_signature
 
 
@@ -66,7 +66,7 @@ class PhotoReader:
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._store = _PixelStore(size)
+        self._store = _pixel_store(size)
         self._signatures: dict[tuple[bytes, float], Signature] = {}  # exact copies share one
         self.photos: list[Photo] = []
 
@@ -82,7 +82,7 @@ class PhotoReader:
             photo, pixels = result
             readable.append(index)
             self.photos.append(photo)
-            self._store.add(pixels)
+            self._store.extend(pixels[None])
         if failures:
             unread = count(len(failures), "photo")
             log.warning("Could not read %s: %s", unread, join_names(failures))
@@ -105,31 +105,6 @@ class PhotoReader:
         return Photo(path, file_id(path), self._signatures[digest, aspect], digest), pixels
 
 
-class _PixelStore:
-    """An unnamed temporary file, so that thousands of photos need little memory."""
-
-    def __init__(self, size: int) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (the map outlives any block)
-        self._shape = (size, size, 3)
-        self._count = 0
-
-    def add(self, pixels: np.ndarray) -> None:
-        try:
-            self._file.write(pixels.tobytes())
-            self._file.flush()
-        except OSError as error:
-            raise SlrqError(
-                f"{tempfile.gettempdir()}: {error.strerror}; set TMPDIR to a folder with room"
-            ) from error
-        self._count += 1
-
-    def finish(self) -> np.ndarray:
-        with self._file:
-            if not self._count:
-                return np.empty((0, *self._shape), np.uint8)
-            return np.memmap(self._file, np.uint8, "c", shape=(self._count, *self._shape))
-
-
 def _decode_again(path: str, size: int) -> np.ndarray:
     try:
         return decode(path, size)
@@ -138,7 +113,13 @@ def _decode_again(path: str, size: int) -> np.ndarray:
 
 
 def _on_disk(pictures: Iterable[np.ndarray], size: int) -> np.ndarray:
-    store = _PixelStore(size)
+    store = _pixel_store(size)
     for pixels in pictures:
-        store.add(pixels)
+        store.extend(pixels[None])
     return store.finish()
+
+
+def _pixel_store(size: int) -> ScratchArray:
+    store = ScratchArray()
+    store.extend(np.empty((0, size, size, 3), np.uint8))  # so that it has a shape with no photos
+    return store

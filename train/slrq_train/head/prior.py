@@ -1,9 +1,11 @@
 """The class prior: how common each class is taken to be in the field. Recipes call it the mix."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from slrq.errors import SlrqError
-from slrq.head.calibration import Calibration, probabilities
+from slrq.head.calibration import Calibration
 from slrq.labels.names import class_names, symptoms_of
 from slrq.messages import join_names
 from slrq_train.recipe import MixSettings
@@ -11,8 +13,11 @@ from slrq_train.recipe import MixSettings
 _MOST_MOVE = 1.5
 
 
-def class_prior(classes: list[str], counts: np.ndarray, settings: MixSettings) -> np.ndarray:
-    """The recipe's shares; or else classes are rarer for more symptoms and for fewer photos."""
+def class_prior(classes: list[str], settings: MixSettings) -> np.ndarray:
+    """The recipe's shares; or else classes are rarer for more symptoms.
+
+    How many photos of each class a person chose to label says nothing of the field.
+    """
     if settings.shares:
         names = class_names(dict.fromkeys(settings.shares, "the recipe's mix"), classes)
         stated = {names[name]: share for name, share in settings.shares.items()}
@@ -21,7 +26,7 @@ def class_prior(classes: list[str], counts: np.ndarray, settings: MixSettings) -
         prior = np.array([stated[name] for name in classes])
     else:
         further = np.array([max(len(symptoms_of(name)) - 1, 0) for name in classes])
-        prior = np.minimum(settings.further_symptom**further, np.sqrt(counts / counts.max()))
+        prior = settings.further_symptom**further
     return prior / prior.sum()
 
 
@@ -40,7 +45,7 @@ def estimate_prior(scores: np.ndarray, calibration: Calibration) -> np.ndarray:
     pull = 10 * len(assumed) + 0.1 * len(scores)
     prior = assumed
     for _ in range(100):
-        expected = probabilities(scores, calibration.temperature, prior).sum(axis=0)
+        expected = replace(calibration, class_prior=prior)(scores).sum(axis=0)
         prior = (expected + pull * assumed) / (len(scores) + pull)
     prior = prior.clip(assumed / _MOST_MOVE, assumed * _MOST_MOVE)
     return prior / prior.sum()

@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from slrq import metrics
+from slrq.backbone import Features
 from slrq.cores import map_in_order
 from slrq.errors import SlrqError
 from slrq.labels.dataset import labelled_photos
+from slrq.labels.table import LabelRecord
 from slrq.metrics import Scores
 from slrq.model import Model
 from slrq.photos.decode import BadPhoto
+from slrq.photos.identity import file_id
 from slrq.photos.walk import PathName
 from slrq.quantum.kernel import KernelFunction
 from slrq_train.head.backend import exact_kernel
@@ -50,6 +53,8 @@ def score_on(
 ) -> Scores:
     """Score a model on labelled photos, with its kernel rows taken from another back end.
 
+    As in `slrq evaluate`, training photos are left out, and unfamiliar ones count as wrong.
+
     Parameters
     ----------
     kernel : callable
@@ -65,17 +70,23 @@ def score_on(
         The `accuracy` and the `macro_f1`.
     """
 
-    def embed(photo: str) -> np.ndarray:
+    def embed(record: LabelRecord) -> Features:
         try:
-            return model.embed(photo).embedding
+            return model.embed(record.photo)
         except BadPhoto as bad:
-            raise SlrqError(f"{photo}: {bad}") from bad
+            raise SlrqError(f"{record.photo}: {bad}") from bad
 
+    seen = model.trained_on or frozenset()
     records = labelled_photos(data, tables, known=model.classes)
-    embeddings = np.array(list(map_in_order(embed, [record.photo for record in records])))
-    predicted = model.calibration(model.classifier.scores(embeddings, kernel)).argmax(axis=1)
+    records = [record for record in records if file_id(record.photo) not in seen]
+    if not records:
+        raise SlrqError("every labelled photo here was used in training, so none is left to score")
+    features = list(map_in_order(embed, records))
+    scores = model.classifier.scores(np.array([each.embedding for each in features]), kernel)
+    familiar = model.familiarity(np.array([each.stage_statistics for each in features]))
     classes = list(dict.fromkeys([*model.classes, *(record.label for record in records)]))
-    truth = np.array([classes.index(record.label) for record in records])
+    predicted = np.where(familiar, model.calibration(scores).argmax(axis=1), len(classes))
+    truth = metrics.class_numbers([record.label for record in records], classes)
     return metrics.scores(truth, predicted)
 
 

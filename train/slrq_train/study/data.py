@@ -27,8 +27,9 @@ class StudyData:
         """On all test photos, and on the paper's subset: the first 30 of each class."""
         found = {}
         subset = metrics.first_of_each_class(self.test_y)
+        outcomes = len(self.classes) + 1  # an unfamiliar photo has no class
         for name, photos in (("Test", slice(None)), ("Subset", subset)):
-            counts = metrics.confusion(self.test_y[photos], predicted[photos], len(self.classes))
+            counts = metrics.confusion(self.test_y[photos], predicted[photos], outcomes)
             found[f"{name} accuracy"] = metrics.accuracy(counts)
             found[f"{name} macro-F1"] = metrics.macro_f1(counts)
         return found | {"Subset weighted F1": metrics.weighted_f1(counts)}

@@ -14,6 +14,7 @@ from slrq.errors import SlrqError
 from slrq.labels.dataset import labelled_photos
 from slrq.labels.table import LabelRecord
 from slrq.messages import log, progress
+from slrq.metrics import class_numbers
 from slrq.quantum.circuit import MAX_STATE_QUBITS
 from slrq_train.backbone.weights import weights_file
 from slrq_train.device import choose_device, configure
@@ -126,5 +127,5 @@ def _score_recipe(
     seconds = time.monotonic() - started
     with tempfile.TemporaryDirectory() as scratch:
         model = write_model(Path(scratch, "model.slrq"), parts)
-    predicted = np.array([data.classes.index(d.label) for d in model.diagnose(data.test_paths)])
+    predicted = class_numbers([d.label for d in model.diagnose(data.test_paths)], data.classes)
     found.add("recipes", recipe.name, data.score(predicted) | {"Seconds to train": seconds})
