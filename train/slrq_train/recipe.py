@@ -121,7 +121,7 @@ class CircuitSettings(Section, frozen=True):
 class AlignmentSettings(Section, frozen=True):
     """Quantum kernel alignment."""
 
-    objective: Literal["centred", "svc"] = "centred"
+    objective: Literal["auto", "log_loss", "centred", "svc"] = "auto"
     optimiser: Literal["gradient", "spsa"] = "gradient"
     on: Literal["held_out", "training"] = "held_out"
     steps: Whole = 20
@@ -129,6 +129,17 @@ class AlignmentSettings(Section, frozen=True):
     batch: Annotated[int, Meta(ge=4, le=20_000)] = 128
     perturbation: Positive = 0.05
     allowed_increase: Annotated[float, Meta(ge=0)] = 0.002
+
+    def __post_init__(self) -> None:
+        if self.objective == "log_loss" and self.on == "training":
+            raise ValueError('objective = "log_loss" needs on = "held_out"')
+
+    @property
+    def by_log_loss(self) -> bool:
+        """Unless it is named, SPSA does without it: on a device it costs many more circuits."""
+        if self.objective == "auto":
+            return self.optimiser == "gradient" and self.on == "held_out"
+        return self.objective == "log_loss"
 
 
 class SvmSettings(Section, frozen=True):
