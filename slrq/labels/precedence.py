@@ -123,13 +123,19 @@ def _overrule(standing: Claims, claims: Claims) -> None:
     for photo, records in claims.items():
         if photo in standing:
             old = standing[photo][0]
-            records = [replace(record, group=record.group or old.group) for record in records]
+            records = [_succeeding(old, record) for record in records]
             new = records[0]
             if _agree(records) and new.label != old.label:
                 changes.append(f"{new.photo} from {old.label} to {new.label} ({new.place})")
         standing[photo] = records
     if changes:
         log.warning("Relabelled %s: %s", count(len(changes), "photo"), join_names(changes))
+
+
+def _succeeding(old: LabelRecord, new: LabelRecord) -> LabelRecord:
+    """A confirmed label stays the audit's, or a review would rid the audit of its hard photos."""
+    confirmed = old.audited and new.label == old.label
+    return replace(new, group=new.group or old.group, audited=new.audited or confirmed)
 
 
 def _undisputed(standing: Claims) -> dict[str, LabelRecord]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from slrq.errors import SlrqError
 from slrq.labels.columns import Column, read_labels
+from slrq.labels.draws import DRAW, read_draw
 from slrq.labels.header import FILE_WORDS, column_named, is_one_of, is_photo_name, split_header
 from slrq.labels.locate import Locator
 from slrq.labels.sheet import Line, read_sheets
@@ -25,6 +26,7 @@ class LabelRecord:
     group: str
     place: str  # the class folder, or the table and row, for messages
     source: str = ""  # the data folder or the table
+    audited: bool = False  # the photo was drawn at random, and this is the audit's label for it
 
 
 def read_table(path: Path, locator: Locator) -> list[LabelRecord]:
@@ -63,6 +65,7 @@ def _records(
 ) -> list[LabelRecord]:
     places = [f"{path}, row {number}" for number, _ in lines]
     group = column_named(header, ("group",))
+    draw = column_named(header, (DRAW,))
     groups = [""] * len(lines) if group is None else _column(lines, group)
     others = [
         Column(name, _column(lines, k)) for k, name in enumerate(header) if k not in (file, group)
@@ -71,8 +74,20 @@ def _records(
     for place, (_, cells) in zip(places, lines, strict=True):
         if len(cells) > len(header):
             raise SlrqError(f"{place}: more cells than the header has; join symptoms with +")
-    rows = zip(photos, labels, groups, places, strict=True)
-    return [LabelRecord(*row, source=os.fspath(path)) for row in rows]
+    draws = [""] * len(lines) if draw is None else _column(lines, draw)
+    return [
+        LabelRecord(
+            photo,
+            label,
+            group_name,
+            place,
+            source=os.fspath(path),
+            audited=read_draw(cell) is not None,
+        )
+        for photo, label, group_name, place, cell in zip(
+            photos, labels, groups, places, draws, strict=True
+        )
+    ]
 
 
 def _file_column(
