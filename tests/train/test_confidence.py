@@ -18,6 +18,7 @@ from slrq.head.calibration import Calibration
 from slrq.head.familiarity import Gaussians, Novelty
 from slrq_train.data.rows import Dataset, Rows
 from slrq_train.data.splits import cross_validation
+from slrq_train.head.aalr import fit_aalr, interval_for
 from slrq_train.head.calibration import HeldOut, calibrate
 from slrq_train.head.chain import fit_head
 from slrq_train.head.familiarity import fit_gaussians
@@ -183,3 +184,15 @@ def test_what_is_no_leaf_has_no_label(three_class_apple):
     frames = [Image.new("RGB", (400, 300), colour) for colour in ("black", "white", "blue")]
     for found in three_class_apple.diagnose([noise, *frames]):
         assert (found.review, found.label, found.confidence) == ("unfamiliar", "", None)
+
+
+@pytest.mark.parametrize("classes", [2, 3, 4])
+def test_tight_classes_get_an_interval_on_which_the_kernel_has_not_come_round(classes):
+    circuit = QUICK.circuit.on(classes - 1)
+    for rng in map(np.random.default_rng, range(10)):
+        z = np.repeat(rng.normal(size=(classes, classes - 1)), 20, axis=0)
+        z += rng.normal(0, 0.02, z.shape)
+        low, high = interval_for(0.5, z, circuit, shared_scale=True)
+        unit = fit_aalr(z, (-0.5, 0.5), shared_scale=True)(z)
+        for width in np.linspace(0.1, 0.7, 5) * (high - low):
+            assert np.median(slrq.kernel_matrix(circuit, circuit.centre + width * unit)) > 0.5

@@ -13,7 +13,7 @@ from slrq_train.recipe import AngleSettings
 Interval = tuple[float, float]
 
 _ROWS_FOR_A_MEDIAN = 64
-_WIDTHS = (1e-4, np.pi)
+_WIDTHS = np.array([1e-4, *np.geomspace(0.1, np.pi, 10)])
 _BOUNDLESS = 1e30  # a range so wide that no value moves the angle; model files hold no infinity
 
 
@@ -57,11 +57,13 @@ def interval_for(
         gram = kernel_matrix(circuit, circuit.centre + np.exp(log_width) * unit)
         return float(np.median(gram[above])) - median
 
-    narrowest, widest = np.log(_WIDTHS)
-    if excess(widest) >= 0:  # few qubits may never get down to the median
-        width = _WIDTHS[1]
-    elif excess(narrowest) <= 0:
-        width = _WIDTHS[0]
+    # The kernel is periodic, so its median may rise again. Only the first crossing will do.
+    log_widths = np.log(_WIDTHS)
+    first = next((k for k, each in enumerate(log_widths) if excess(each) <= 0), None)
+    if first is None:  # few qubits may never get down to the median
+        width = float(_WIDTHS[-1])
+    elif first == 0:
+        width = float(_WIDTHS[0])
     else:
-        width = float(np.exp(bisect(excess, narrowest, widest, xtol=0.01)))
+        width = float(np.exp(bisect(excess, *log_widths[first - 1 : first + 1], xtol=0.01)))
     return circuit.centre - width / 2, circuit.centre + width / 2
