@@ -13,6 +13,7 @@ from slrq.cores import map_in_order
 from slrq.head.calibration import Calibration
 from slrq.head.classifier import Classifier
 from slrq.head.familiarity import Familiarity, Novelty
+from slrq.history import History
 from slrq.labels.names import class_parts, is_compound, symptom_names
 from slrq.photos.decode import decode
 from slrq.photos.picture import BadPhoto
@@ -45,6 +46,7 @@ class ModelParts:
     novelty: Novelty | None
     training: Training
     trained_on: frozenset[str] | None
+    history: History | None  # `slrq.load` leaves it in the file
 
 
 @dataclass(frozen=True, repr=False, eq=False)

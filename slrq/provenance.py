@@ -1,9 +1,12 @@
 """What a model remembers of its training. It is shown to users, and no diagnosis depends on it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from slrq.metrics import Scores
+
+# Held-out photos of this fit, those of an audit alone, or what an earlier model had found.
+CalibratedBy = Literal["held_out", "audit", "earlier"]
 
 
 @dataclass(frozen=True)
@@ -36,3 +39,6 @@ class Training:
     held_out: HeldOutScores | None
     alignment: AlignmentReport
     kernel_health: str
+    made_from: str | None  # the fingerprint of the model whose network it kept
+    calibrated_by: CalibratedBy
+    mix_audit_photos: int  # how many audited photos set the class prior

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from slrq.errors import SlrqError
 from slrq.model import Model, ModelParts
-from slrq.modelfile import archive, convert, migrate, schema
+from slrq.modelfile import archive, convert, history, migrate, schema
 
 
 def write(path: Path, parts: ModelParts) -> None:
@@ -36,12 +37,21 @@ def load(path: str | os.PathLike[str]) -> Model:
     SlrqError
         If the file is missing, damaged, not a model, or from a newer release.
     """
+    return _open(path, with_history=False)
+
+
+def load_with_history(path: str | os.PathLike[str]) -> Model:
+    """Like `load`, with what fitting it again needs. Format 1 has none of that."""
+    return _open(path, with_history=True)
+
+
+def _open(path: str | os.PathLike[str], with_history: bool) -> Model:
     if not os.path.isfile(path):
         cause = "not a model file" if os.path.exists(path) else "no such model file"
         raise SlrqError(f"{path}: {cause}")
     try:
         with open(path, "rb") as file:
-            model = _read(file)
+            model = _read(file, with_history)
         _try_out(model)
     except SlrqError as error:
         raise SlrqError(f"{path}: {error}") from error
@@ -54,14 +64,18 @@ def load(path: str | os.PathLike[str]) -> Model:
     return model
 
 
-def _read(file: IO[bytes]) -> Model:
+def _read(file: IO[bytes], with_history: bool) -> Model:
     zip_file = archive.open_archive(file)
     text = archive.read_manifest(zip_file)
     stored = msgspec.json.decode(text)
     manifest = msgspec.convert(migrate.upgrade(stored, _version(stored)), schema.Manifest)
     # Of the file's own bytes, before any migration: results and journals are keyed on it.
     fingerprint = hashlib.sha256(text).hexdigest()[:12]
-    return convert.to_model(manifest, archive.StoredMembers(zip_file, manifest.sha256), fingerprint)
+    members = archive.StoredMembers(zip_file, manifest.sha256)
+    model = convert.to_model(manifest, members, fingerprint)
+    if with_history and manifest.history:
+        return replace(model, history=history.load_history(manifest.history, members, model))
+    return model
 
 
 def _version(manifest: object) -> int:

@@ -31,6 +31,9 @@ class NewMembers:
         np.save(buffer, np.ascontiguousarray(values), allow_pickle=False)
         return self.add(f"{name}.npy", buffer.getvalue())
 
+    def add_ids(self, name: str, ids: frozenset[str]) -> str:
+        return self.add(f"{name}.txt", "\n".join(sorted(ids)).encode())
+
     def checksums(self) -> dict[str, str]:
         return {name: hashlib.sha256(data).hexdigest() for name, data in self.contents.items()}
 
@@ -55,6 +58,9 @@ class StoredMembers:
         if hashlib.sha256(data).hexdigest() != self._checksums.get(name):
             raise SlrqError(f"damaged: {name} does not match its checksum")
         return data
+
+    def ids(self, name: str) -> frozenset[str]:
+        return frozenset(self.read(name).decode().split())
 
     def array(self, name: str) -> np.ndarray:
         values = np.lib.format.read_array(io.BytesIO(self.read(name)), allow_pickle=False)

@@ -14,6 +14,7 @@ from slrq.head.svm import Svm
 from slrq.model import Model, ModelParts
 from slrq.modelfile import schema
 from slrq.modelfile.archive import NewMembers, StoredMembers
+from slrq.modelfile.history import store_history
 from slrq.provenance import Training
 from slrq.quantum.circuit import Circuit
 
@@ -36,7 +37,8 @@ def to_manifest(parts: ModelParts, members: NewMembers) -> schema.Manifest:
         calibration=_store_calibration(parts.calibration, members),
         familiarity=_store_familiarity(parts.familiarity, members),
         novelty=_store_novelty(parts.novelty, members) if parts.novelty else None,
-        trained_on=_store_ids("trained_on.txt", parts.trained_on, members),
+        trained_on=members.add_ids("trained_on", parts.trained_on) if parts.trained_on else None,
+        history=store_history(parts.history, members) if parts.history else None,
         sha256=members.checksums(),
     )
 
@@ -55,7 +57,8 @@ def to_model(manifest: schema.Manifest, members: StoredMembers, fingerprint: str
         familiarity=_load_familiarity(manifest.familiarity, members),
         training=msgspec.convert(msgspec.to_builtins(manifest.training), Training),
         novelty=_load_novelty(manifest.novelty, members) if manifest.novelty else None,
-        trained_on=_load_ids(manifest.trained_on, members),
+        trained_on=members.ids(manifest.trained_on) if manifest.trained_on else None,
+        history=None,
         fingerprint=fingerprint,
         format_version=manifest.format_version,
     )
@@ -175,11 +178,3 @@ def _load_novelty(stored: schema.Novelty, members: StoredMembers) -> Novelty:
         limits=members.array(stored.limits),
         spread=stored.spread,
     )
-
-
-def _store_ids(name: str, ids: frozenset[str] | None, members: NewMembers) -> str | None:
-    return None if ids is None else members.add(name, "\n".join(sorted(ids)).encode())
-
-
-def _load_ids(name: str | None, members: StoredMembers) -> frozenset[str] | None:
-    return None if name is None else frozenset(members.read(name).decode().split())

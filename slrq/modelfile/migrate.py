@@ -39,11 +39,17 @@ def _from_format_1(manifest: Json) -> Json:
         "axes": familiarity.pop("axes"),
     }
     changed = {
-        "training": _add(training, recipe_name=recipe.get("name", "unknown")),
+        "training": _add(
+            training,
+            recipe_name=recipe.get("name", "unknown"),
+            made_from=None,
+            calibrated_by="held_out",
+            mix_audit_photos=0,
+        ),
         "calibration": _add(manifest["calibration"], corrections=None),
         "familiarity": _add(familiarity, gaussian=gaussian),
     }
-    return _add(manifest | changed, backbone=backbone, novelty=None, trained_on=None)
+    return _add(manifest | changed, backbone=backbone, novelty=None, trained_on=None, history=None)
 
 
 def _add(section: Json, **fields: Any) -> Json:

@@ -4,7 +4,7 @@ No field has a default, and an unknown one is refused. To change anything here o
 released, raise `FORMAT_VERSION` and add a function to `migrate.py`.
 """
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -122,7 +122,7 @@ class AlignmentReport(Strict):
 
 class Training(Strict):
     recipe_name: str
-    recipe: dict[str, Any]  # only ever shown, so recipes may change without a new format
+    recipe: dict[str, Any]  # no diagnosis reads it, so recipes may change without a new format
     seed: int
     photos: dict[str, int]
     unlabelled_photos: int
@@ -132,6 +132,23 @@ class Training(Strict):
     held_out: HeldOutScores | None
     alignment: AlignmentReport
     kernel_health: str
+    made_from: str | None
+    calibrated_by: Literal["held_out", "audit", "earlier"]
+    mix_audit_photos: int
+
+
+class PhotoRows(Strict):
+    photos: Member  # a line for each row: a content id, a space, and the number of its class
+    values: Member  # in half precision
+    scale: Member  # by which each column is multiplied
+
+
+class History(Strict):
+    adapted_on: Member  # content ids, one a line
+    adapted: PhotoRows
+    views: PhotoRows
+    pseudo_labelled: PhotoRows
+    held_out: PhotoRows
 
 
 class Manifest(Strict):
@@ -146,4 +163,5 @@ class Manifest(Strict):
     familiarity: Familiarity
     novelty: Novelty | None
     trained_on: Member | None  # the content ids of the labelled photos, one a line
+    history: History | None
     sha256: dict[Member, str]

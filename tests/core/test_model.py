@@ -81,7 +81,12 @@ def test_a_bad_photo_gets_a_record_and_raises_nothing(model):
 
 def test_the_file_holds_no_pickle_and_no_path(tiny_model_file, leaves, tiny_recipe):
     with zipfile.ZipFile(tiny_model_file) as archive:
-        assert {name.rsplit(".", 1)[1] for name in archive.namelist()} == {"json", "onnx", "npy"}
+        assert {name.rsplit(".", 1)[1] for name in archive.namelist()} == {
+            "json",
+            "onnx",
+            "npy",
+            "txt",
+        }
     data = tiny_model_file.read_bytes()
     for path in (leaves, tiny_recipe.parent, "site-packages", "slrq_train/"):
         assert str(path).encode() not in data

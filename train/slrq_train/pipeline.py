@@ -12,7 +12,8 @@ from slrq_train.backbones import fit_backbones
 from slrq_train.data.splits import split
 from slrq_train.device import choose_device
 from slrq_train.embeddings import embed_folds, learn_familiarity
-from slrq_train.export import export_backbone, record_training, write_model
+from slrq_train.export import export_backbone
+from slrq_train.head.audit import calibrating_scores
 from slrq_train.head.calibration import HeldOut, calibrate
 from slrq_train.head.chain import fit_head
 from slrq_train.head.familiarity import fit_novelty
@@ -20,6 +21,7 @@ from slrq_train.head.prior import class_prior, estimate_prior
 from slrq_train.head.suspects import report_chance, report_suspects
 from slrq_train.preflight import Job, check, preflight
 from slrq_train.recipe import Recipe, load_recipe
+from slrq_train.record import record_history, record_training, write_model
 from slrq_train.run import LABELLED
 from slrq_train.teachers import ask_teachers, drop_unfamiliar
 from slrq_train.views import share_views, views_a_photo
@@ -31,7 +33,7 @@ def fit(job: Job) -> ModelParts:
     run = job.run
 
     plan = split(labelled, recipe.held_out, job.shots)
-    prior = class_prior(labelled.classes, recipe.mix)
+    prior = class_prior(labelled.classes, recipe.mix, labelled.audit_counts)
     each = views_a_photo(len(labelled), recipe.svm)
     views = share_views(job.pretrained, labelled.photos, recipe.adapt, each, run, LABELLED)
 
@@ -43,13 +45,17 @@ def fit(job: Job) -> ModelParts:
     head = fit_head(embeddings, prior, recipe, job.backend, run.seed)  # SLR, AALR, alignment, SVM
 
     familiarity = learn_familiarity(backbones.final, views.plain, labelled, run)
-    held_out = HeldOut(head.fit.held_out_scores, embeddings.held_out_labels)
+    calibrating = calibrating_scores(labelled, head.fit)
+    held_out = HeldOut(calibrating.x, calibrating.y)
     calibration = calibrate(held_out, prior, labelled.counts)
-    estimating = bool(recipe.mix.estimate and unlabelled and calibration.photos)
+    estimating = bool(
+        recipe.mix.estimate and unlabelled and calibration.photos and not labelled.audit
+    )
     if estimating:
         scores = head.classifier.scores(embed(backbones.final, unlabelled).embeddings)
         calibration = calibrate(held_out, estimate_prior(scores, calibration), labelled.counts)
-    novelty = fit_novelty(embeddings, calibration(held_out.scores), calibration.class_prior)
+    real = embeddings.of_first(len(labelled))  # a pseudo-label may hide a new class
+    novelty = fit_novelty(real, calibration(head.fit.held_out_scores), calibration.class_prior)
     report_chance(head.fit, calibration)
     report_suspects(labelled, head.fit, calibration)
 
@@ -61,8 +67,9 @@ def fit(job: Job) -> ModelParts:
         calibration,
         familiarity,
         novelty,
-        record_training(job, head.fit, used),
-        trained_on=frozenset(photo.id for photo in labelled.photos),
+        record_training(labelled, recipe, run.seed, head.fit, used),
+        frozenset(labelled.ids.tolist()),
+        record_history(labelled, unlabelled, embeddings.final, head.fit, recipe.adapt.frozen),
     )
 
 

@@ -30,6 +30,7 @@ class LabelledPhotos:
     labels: np.ndarray  # (photos,)
     originals: np.ndarray  # (photos,): copies of a photo share a number
     groups: np.ndarray  # (photos,): so do they here, and so does a table's group
+    audit: Sequence[LabelRecord] = ()  # every audited photo of these classes, drawn or not
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -37,6 +38,20 @@ class LabelledPhotos:
     @property
     def counts(self) -> np.ndarray:
         return np.bincount(self.labels)
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        return np.array([photo.id for photo in self.photos])
+
+    @cached_property
+    def audited(self) -> np.ndarray:
+        """(photos,): whether each was drawn at random from the field."""
+        return np.isin(self.photos.paths, [record.photo for record in self.audit])
+
+    @property
+    def audit_counts(self) -> np.ndarray:
+        counts = Counter(record.label for record in self.audit)
+        return np.array([counts[name] for name in self.classes])
 
     @property
     def distinct_counts(self) -> np.ndarray:
@@ -87,7 +102,9 @@ def load_labelled(
     drawn = [read[k] for k in kept]
     labels = np.array([classes.index(record.label) for record in drawn])
     groups = _groups(drawn, originals[kept])
-    return LabelledPhotos(classes, reader.finish().only(kept), labels, originals[kept], groups)
+    audit = [record for record in records if record.audited and record.label in classes]
+    photos = reader.finish().only(kept)
+    return LabelledPhotos(classes, photos, labels, originals[kept], groups, audit)
 
 
 def trainable_classes(labels: list[str], expected: Sequence[str] = ()) -> list[str]:

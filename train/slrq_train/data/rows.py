@@ -48,6 +48,9 @@ class Rows:
     def without(self, photos: np.ndarray) -> "Rows":
         return self[~np.isin(self.photo, photos)]
 
+    def of_first(self, photos: int) -> "Rows":
+        return self[self.photo < photos]
+
     def transform(self, function: Transform) -> "Rows":
         return replace(self, x=function(self.x))
 
@@ -93,6 +96,11 @@ class Dataset:
     @property
     def classes(self) -> int:
         return int(self.final.y.max()) + 1
+
+    def of_first(self, photos: int) -> "Dataset":
+        """With the training rows of only so many photos: the labelled ones, which come first."""
+        folds = [Split(fold.train.of_first(photos), fold.held_out) for fold in self.folds]
+        return Dataset(self.final.of_first(photos), folds, self.validation)
 
     def fit_each(self, fit: Callable[[Rows], T]) -> PerFit[T]:
         return PerFit(fit(self.final), [fit(fold.train) for fold in self.folds])

@@ -11,10 +11,13 @@ from slrq.messages import join_names
 from slrq_train.recipe import MixSettings
 
 _MOST_MOVE = 1.5
+_ASSUMED_PHOTOS = 2  # a class: what the assumed shares are worth beside an audit
 
 
-def class_prior(classes: list[str], settings: MixSettings) -> np.ndarray:
-    """The recipe's shares; or else classes are rarer for more symptoms.
+def class_prior(
+    classes: list[str], settings: MixSettings, audit_counts: np.ndarray | None = None
+) -> np.ndarray:
+    """The recipe's shares; or else classes are rarer for more symptoms, until an audit says more.
 
     How many photos of each class a person chose to label says nothing of the field.
     """
@@ -27,6 +30,8 @@ def class_prior(classes: list[str], settings: MixSettings) -> np.ndarray:
     else:
         further = np.array([max(len(symptoms_of(name)) - 1, 0) for name in classes])
         prior = settings.further_symptom**further
+        if audit_counts is not None and audit_counts.any():
+            prior = audit_counts + _ASSUMED_PHOTOS * prior / prior.mean()
     return prior / prior.sum()
 
 

@@ -18,10 +18,10 @@ from slrq.metrics import class_numbers
 from slrq.quantum.circuit import MAX_STATE_QUBITS
 from slrq_train.backbone.weights import weights_file
 from slrq_train.device import choose_device, configure
-from slrq_train.export import write_model
 from slrq_train.pipeline import fit
 from slrq_train.preflight import preflight
 from slrq_train.recipe import BackboneSettings, Recipe, load_recipe
+from slrq_train.record import write_model
 from slrq_train.study.data import Findings, StudyData
 from slrq_train.study.draws import PHOTOS_A_CLASS, draw_plan, run_draw
 from slrq_train.study.embeddings import (
