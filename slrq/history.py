@@ -1,6 +1,8 @@
 """What a model keeps so that it can be fitted again. It has no picture and no path."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -12,6 +14,18 @@ class PhotoRows:
     ids: np.ndarray  # (rows,), of text
     labels: np.ndarray  # (rows,): the model's classes, or -1 for a photo that has none of them
     values: np.ndarray  # (rows, values)
+
+    @classmethod
+    def empty(cls, width: int) -> Self:
+        return cls(np.array([], str), np.arange(0), np.empty((0, width), np.float32))
+
+    @classmethod
+    def join(cls, parts: Sequence["PhotoRows"]) -> Self:
+        return cls(
+            np.concatenate([part.ids for part in parts]),
+            np.concatenate([part.labels for part in parts]),
+            np.concatenate([part.values for part in parts]),
+        )
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -14,7 +14,7 @@ from slrq.head.calibration import Calibration
 from slrq.head.classifier import Classifier
 from slrq.head.familiarity import Familiarity, Novelty
 from slrq.history import History
-from slrq.labels.names import class_parts, is_compound, symptom_names
+from slrq.labels.names import class_parts, is_compound, is_healthy, symptom_names
 from slrq.photos.decode import decode
 from slrq.photos.picture import BadPhoto
 from slrq.photos.reading import Reading, read_photo, schedule_reading
@@ -214,9 +214,15 @@ class Model(ModelParts):
         embedding_size = len(self.familiarity.gaussian.scale) if options.embedding else 0
         return Layout(self.fingerprint, self.classes, self.symptoms, embedding_size, options)
 
-    def _evidence(self, features: Features, prediction: Prediction) -> np.ndarray:
-        """The likeliest class's strongest symptom at each place; for a healthy leaf, any."""
-        own = self._class_maps[prediction.probabilities.argmax()]
+    def _evidence(self, features: Features, prediction: Prediction) -> np.ndarray | None:
+        """The likeliest class's strongest symptom at each place; for a healthy leaf, any.
+
+        The network has no map for a symptom that was added after it was trained.
+        """
+        best = prediction.probabilities.argmax()
+        own = self._class_maps[best]
+        if not own.any() and not is_healthy(self.classes[best]):
+            return None
         maps = features.maps[own] if own.any() else features.maps
         return (1 + np.tanh(maps.max(axis=0) / 2)) / 2
 

@@ -71,11 +71,17 @@ training = together(
     click.option("--out", required=True, type=FILE, metavar="MODEL", help="The model to write."),
     labels,
     click.option(
+        "--from",
+        "from_model",
+        type=FILE,
+        metavar="MODEL",
+        help="Keep this model's network, and fit only the rest, in seconds.",
+    ),
+    click.option(
         "--recipe",
-        default="standard",
-        show_default=True,
         metavar="NAME|FILE.toml",
-        help="paper, quick, standard, thorough, or a recipe of your own.",
+        help="paper, quick, standard, thorough, or a recipe of your own. "
+        "Default: standard, or that of --from.",
     ),
     shots,
     seed,

@@ -6,7 +6,7 @@ import msgspec
 
 from slrq.messages import count, text_table
 from slrq.model import Model
-from slrq.provenance import HeldOutScores, Training
+from slrq.provenance import Training
 
 
 def facts(model: Model) -> dict[str, Any]:
@@ -45,8 +45,11 @@ def statements(model: Model) -> dict[str, str]:
     classifier = model.classifier
     embedding, components = classifier.slr.pca_axes.shape
     support_vectors = len(classifier.quantum_svm.svm.support)
+    origin = {"Made from": f"{training.made_from}, whose network it keeps"}
+    mix = {"Class mix": f"from an audit of {count(training.mix_audit_photos, 'photo')}"}
     return {
         "Model": model.fingerprint,
+        **(origin if training.made_from else {}),
         "Recipe": _recipe(training),
         "Backbone": f"{model.backbone.name}, {model.backbone.size} pixels",
         "SLR": f"{embedding} values, PCA to {components}, LDA to {classifier.circuit.qubits}",
@@ -55,8 +58,9 @@ def statements(model: Model) -> dict[str, str]:
         "Alignment": f"{alignment.before:.3f} -> {alignment.after:.3f}; {alignment.note}",
         "Kernel": training.kernel_health,
         "SVM": f"C = {training.c:g}, {count(support_vectors, 'support vector')}",
-        "Held out": _held_out(training.held_out),
-        "Confidence": _confidence(model.calibration.photos, training.held_out),
+        "Held out": _held_out(training),
+        **(mix if training.mix_audit_photos else {}),
+        "Confidence": _confidence(model.calibration.photos, training),
     }
 
 
@@ -72,9 +76,10 @@ def _recipe(training: Training) -> str:
     return words
 
 
-def _held_out(scores: HeldOutScores | None) -> str:
+def _held_out(training: Training) -> str:
+    scores = training.held_out
     if not scores:
-        return "too few photos to hold any out"
+        return f"too few {'new photos' if training.made_from else 'photos'} to hold any out"
     return (
         f"{count(scores.photos, 'photo')}: "
         f"accuracy {scores.quantum.accuracy:.3f}, macro-F1 {scores.quantum.macro_f1:.3f}; "
@@ -82,9 +87,14 @@ def _held_out(scores: HeldOutScores | None) -> str:
     )
 
 
-def _confidence(photos: int, held_out: HeldOutScores | None) -> str:
-    if held_out and not photos:
+def _confidence(photos: int, training: Training) -> str:
+    if training.made_from and not photos:
+        return "nothing could calibrate it, so every photo is marked for review; label an audit"
+    if training.held_out and not photos:
         return "no better than chance on held-out photos, so every photo is marked for review"
     if not photos:
         return "uncalibrated, so every photo is marked for review; give 5 different photos a class"
-    return f"calibrated on {count(photos, 'held-out photo')}"
+    if training.calibrated_by == "audit":
+        return f"calibrated on an audit of {count(photos, 'photo')}"
+    carried = ", carried over from the earlier model" * (training.calibrated_by == "earlier")
+    return f"calibrated on {count(photos, 'held-out photo')}{carried}"

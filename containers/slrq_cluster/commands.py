@@ -68,8 +68,10 @@ def train(site: "Profile", data: tuple[Path, ...], out: Path, **given: Any) -> "
     check_writable(out, given["overwrite"])
     labelled = [(data, given["tables"])]
     unlabelled = [given["unlabelled"]] if given["unlabelled"] else []
+    recipes = [given["recipe"]] if given["recipe"] else []
+    forwarded = _forwarded_options(given)
     return training(
-        "train", site, _forwarded_options(given), out, labelled, [given["recipe"]], unlabelled
+        "train", site, forwarded, out, labelled, recipes, unlabelled, given["from_model"]
     )
 
 

@@ -38,14 +38,19 @@ def training(
     labelled: Sequence[tuple[Sequence[Path], Sequence[Path]]],
     recipes: Sequence[str] = (),
     folders: Sequence[Path] = (),
+    from_model: Path | None = None,
 ) -> Submission:
     """A job of the training image. If it asks for a GPU, it fails without one.
 
     `labelled` holds folders with their tables; the first folders are the command's arguments.
     """
     paths: list[str | Path] = [*folders, *find_photos(folders).photos]
+    known: list[str] = []
+    if from_model:
+        paths.append(from_model)
+        known = load(from_model).classes
     for data, tables in labelled:
-        paths += [*data, *tables, *(row.photo for row in labelled_photos(data, tables))]
+        paths += [*data, *tables, *(row.photo for row in labelled_photos(data, tables, known))]
     for recipe in filter(Path.is_file, map(Path, recipes)):
         weights = weight_files(with_absolute_weights(read_toml(recipe), recipe.parent))
         if missing := [str(file) for file in weights if not file.is_file()]:

@@ -8,6 +8,8 @@ from slrq.model import Model
 from slrq.modelfile import schema
 from slrq.modelfile.archive import NewMembers, StoredMembers
 
+_ID = "U32"  # ample for a content id; a damaged line cannot widen every row
+
 
 def store_history(history: History, members: NewMembers) -> schema.History:
     return schema.History(
@@ -46,7 +48,7 @@ def _load_rows(
     stored: schema.PhotoRows, members: StoredMembers, width: int, classes: int
 ) -> PhotoRows:
     words = members.read(stored.photos).decode().split()
-    ids = np.array(words[::2], object)
+    ids = np.array(words[::2], _ID)
     labels = np.array([int(word) for word in words[1::2]], int)
     values = members.array(stored.values)
     scale = members.array(stored.scale)

@@ -78,3 +78,10 @@ def test_what_a_job_would_lack_is_found_before_queueing(field, arguments, words)
 def test_doctor_tries_what_is_installed():
     said = cli("doctor").stdout
     assert all(words in said for words in ("HEIF", "GPU:", "torch's kernel equals Aer's"))
+
+
+def test_the_model_to_start_from_is_bound_and_keeps_its_recipe(field, model_file):
+    script = dry_run("train", field, "--from", model_file, "--out", "m.slrq")
+    assert f'"src={model_file.parent}"' in script
+    assert f"--from={model_file}" in script
+    assert "--recipe" not in script

@@ -1,5 +1,6 @@
 import io
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -53,7 +54,8 @@ def test_the_three_steps_give_the_diagnosis_and_thresholds_need_no_photo(model, 
     strict = DiagnosisOptions(coverage=0.5, review_below=0.99)
     for path in paths[::5]:
         (expected,) = model.diagnose(path, coverage=0.5, review_below=0.99)
-        assert model.decide(model.predict(model.embed(path)), strict, str(path)) == expected
+        decided = model.decide(model.predict(model.embed(path)), strict, str(path))
+        assert decided == replace(expected, photo_id="")
         assert model.decide_again(model.diagnose(path)[0], strict) == expected
 
 

@@ -2,12 +2,15 @@
 
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from slrq import options
 from slrq.messages import for_terminal
+
+if TYPE_CHECKING:
+    from slrq.model import Model
 
 _check = click.option(
     "--check",
@@ -20,45 +23,53 @@ _check = click.option(
 @options.training
 @options.device
 @_check
-def train(
-    data: tuple[Path, ...],
-    out: Path,
-    tables: tuple[Path, ...],
-    recipe: str,
-    shots: int | None,
-    seed: int,
-    unlabelled: Path | None,
-    overwrite: bool,
-    device: str,
-    check: bool,
-) -> None:
+def train(out: Path, from_model: Path | None, device: str, check: bool, **given: Any) -> None:
     """Train a model on class folders, or on photos and a table of labels."""
     started = time.monotonic()
     from slrq import summary
     from slrq.storage.files import check_writable
+
+    check_writable(out, given["overwrite"])  # this answers before torch has loaded
+    if from_model:
+        model = _train_from(from_model, out, check, **given)
+    else:
+        model = _train_anew(out, device, check, **given)
+    if model:
+        seconds = time.monotonic() - started
+        where = f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB) in {seconds:.0f} s"
+        click.echo(for_terminal(f"{summary.as_text(model)}\n\n{where}"))
+
+
+def _train_from(from_model: Path, out: Path, check: bool, **given: Any) -> "Model | None":
+    from slrq.modelfile import load_with_history
+    from slrq_train.refit import job
+
+    if check:
+        old = load_with_history(from_model)
+        recipe = job.choose_recipe(old, from_model, given["recipe"])
+        job.check(given["data"], given["tables"], old, recipe)
+        return None
+    from slrq_train.refit.pipeline import train_from
+
+    return train_from(from_model, out=out, **given)
+
+
+def _train_anew(
+    out: Path, device: str, check: bool, recipe: str | None, **given: Any
+) -> "Model | None":
     from slrq_train.recipe import load_recipe
 
-    check_writable(out, overwrite)  # these two answer before torch has loaded
-    settings = load_recipe(recipe)
+    settings = load_recipe("standard" if recipe is None else recipe)  # before torch has loaded
     from slrq_train import pipeline, preflight
     from slrq_train.checkpoint import Stopped
 
     if check:
-        preflight.check(data, tables, settings)
-        return
+        preflight.check(given["data"], given["tables"], settings)
+        return None
     checkpoints = out.with_name(out.name + ".checkpoint")
     try:
-        model = pipeline.train(
-            data,
-            out,
-            tables=tables,
-            recipe=settings,
-            shots=shots,
-            seed=seed,
-            unlabelled=unlabelled,
-            device=device,
-            overwrite=overwrite,
-            checkpoints=checkpoints,
+        return pipeline.train(
+            out=out, recipe=settings, device=device, checkpoints=checkpoints, **given
         )
     except Stopped:
         raise click.ClickException("stopped by a signal; the same command resumes") from None
@@ -68,8 +79,6 @@ def train(
         else:
             advice = "there is no progress to resume from yet, so the same command starts again"
         raise click.ClickException(for_terminal(f"interrupted; {advice}")) from None
-    where = f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB) in {time.monotonic() - started:.0f} s"
-    click.echo(for_terminal(f"{summary.as_text(model)}\n\n{where}"))
 
 
 @click.command()

@@ -22,6 +22,7 @@ from slrq_train.head.suspects import report_chance, report_suspects
 from slrq_train.preflight import Job, check, preflight
 from slrq_train.recipe import Recipe, load_recipe
 from slrq_train.record import record_history, record_training, write_model
+from slrq_train.refit.pipeline import train_from
 from slrq_train.run import LABELLED
 from slrq_train.teachers import ask_teachers, drop_unfamiliar
 from slrq_train.views import share_views, views_a_photo
@@ -78,7 +79,8 @@ def train(
     out: PathName,
     *,
     tables: Sequence[PathName] = (),
-    recipe: Recipe | str | Path = "standard",
+    from_model: PathName | None = None,
+    recipe: Recipe | str | Path | None = None,
     shots: int | None = None,
     seed: int = 0,
     unlabelled: PathName | None = None,
@@ -97,8 +99,11 @@ def train(
         The model file to write.
     tables : sequence of path-like, optional
         Tables of labels. Later ones override earlier ones.
-    recipe : Recipe, str or Path, default="standard"
-        A recipe, a built-in recipe's name, or a recipe file.
+    from_model : path-like, optional
+        A model file whose network is kept. Only the rest is fitted, which takes seconds.
+    recipe : Recipe, str or Path, optional
+        A recipe, a built-in recipe's name, or a recipe file. By default it is "standard", or
+        that of `from_model`.
     shots : int, optional
         Draw this many photos a class, and use no others.
     seed : int, default=0
@@ -125,9 +130,22 @@ def train(
         If the data, the recipe or the output cannot be used.
     """
     out = Path(out)
+    if from_model is not None:
+        return train_from(
+            from_model,
+            data,
+            out,
+            tables=tables,
+            recipe=recipe,
+            shots=shots,
+            seed=seed,
+            unlabelled=unlabelled,
+            overwrite=overwrite,
+            kernel=kernel,
+        )
     check_writable(out, overwrite)
     if not isinstance(recipe, Recipe):
-        recipe = load_recipe(recipe)
+        recipe = load_recipe("standard" if recipe is None else recipe)
     device = choose_device(device)
     job = preflight(
         check(data, tables, recipe),

@@ -19,7 +19,6 @@ apptainer exec --nv \
     --pwd /project /project/dist/slrq-train.sif \
     slrq train \
     --out=m.slrq \
-    --recipe=standard \
     --shots=5 \
     --seed=0 \
     --device=cuda \

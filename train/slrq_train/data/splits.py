@@ -54,12 +54,24 @@ def report_untested(labelled: LabelledPhotos, plan: SplitPlan) -> None:
 
 
 def cross_validation(labels: np.ndarray, groups: np.ndarray, folds: int) -> SplitPlan:
-    """A large set is cut finer and only two folds are used, which is enough to calibrate."""
-    parts = max(folds, 2 * len(labels) // _ENOUGH_HELD_OUT)
+    plan = deal_folds(labels, groups, folds, kept_in=np.zeros(len(labels), bool))
+    return plan if _can_calibrate(labels, plan, np.bincount(labels)) else SplitPlan(plan.final)
+
+
+def deal_folds(
+    labels: np.ndarray, groups: np.ndarray, folds: int, kept_in: np.ndarray
+) -> SplitPlan:
+    """A large set is cut finer and only two folds are used, which is enough to calibrate.
+
+    No group with a photo that is `kept_in` is held out.
+    """
+    parts = max(folds, 2 * int(np.sum(~kept_in)) // _ENOUGH_HELD_OUT)
     totals = np.bincount(labels)
     held = np.zeros((parts, len(totals)), int)
     fold_of = np.full(len(labels), -1)
     for members in _members(groups):
+        if kept_in[members].any():
+            continue
         own = np.bincount(labels[members], minlength=len(totals))
         # The fold with least of this group's classes, and of those the smallest.
         fold = np.lexsort((held.sum(axis=1), held @ own))[0]
@@ -70,7 +82,7 @@ def cross_validation(labels: np.ndarray, groups: np.ndarray, folds: int) -> Spli
     everyone = np.arange(len(labels))
     used = [k for k in range(parts if parts == folds else 2) if held[k].any()]
     plan = SplitPlan(everyone, [Fold(everyone[fold_of != k], everyone[fold_of == k]) for k in used])
-    return plan if len(used) > 1 and _can_calibrate(labels, plan, totals) else SplitPlan(everyone)
+    return plan if len(used) > 1 else SplitPlan(everyone)
 
 
 def hold_out(labels: np.ndarray, groups: np.ndarray, most: int, keep: int) -> SplitPlan:
@@ -89,10 +101,14 @@ def hold_out(labels: np.ndarray, groups: np.ndarray, most: int, keep: int) -> Sp
     return plan if _can_calibrate(labels, plan, totals) else SplitPlan(everyone)
 
 
+def can_calibrate(counts: np.ndarray) -> bool:
+    """At least two classes must have enough photos."""
+    return bool(np.sum(counts >= MIN_PHOTOS_TO_CALIBRATE) > 1)
+
+
 def _can_calibrate(labels: np.ndarray, plan: SplitPlan, counts: np.ndarray) -> bool:
-    """At least two classes must have enough photos, some of them held out."""
-    photos = counts[np.unique(labels[plan.held_out])]
-    return bool(np.sum(photos >= MIN_PHOTOS_TO_CALIBRATE) > 1)
+    """Only the classes that have held-out photos count."""
+    return can_calibrate(counts[np.unique(labels[plan.held_out])])
 
 
 def _members(groups: np.ndarray) -> list[np.ndarray]:

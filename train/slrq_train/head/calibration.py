@@ -80,6 +80,11 @@ def usual_temperature(scores: np.ndarray) -> float:
     return _USUAL_TEMPERATURE * float(scores.std()) + 1e-12
 
 
+def usual_offsets(counts: np.ndarray) -> np.ndarray:
+    """What undoes a fit's lean towards well-stocked classes, before any photo has shown it."""
+    return _USUAL_LEAN * _scarcity(counts)
+
+
 def prior_weights(y: np.ndarray, prior: np.ndarray) -> np.ndarray:
     weights = prior[y] / np.bincount(y)[y]
     return weights / weights.mean()
@@ -89,7 +94,7 @@ def _fit_temperature(start: Calibration, held_out: HeldOut, counts: np.ndarray) 
     """The temperature, and how far the fit leans towards the classes that had more photos."""
     weights = _evidence_weights(held_out.y, start.class_prior)
     usual = usual_temperature(held_out.scores)
-    scarcity = np.log(counts).mean() - np.log(counts)
+    scarcity = _scarcity(counts)
 
     def at(point: np.ndarray) -> Calibration:
         log_ratio, lean = point
@@ -102,6 +107,10 @@ def _fit_temperature(start: Calibration, held_out: HeldOut, counts: np.ndarray) 
         return float(loss + ((lean - _USUAL_LEAN) / _LEAN_DEVIATION) ** 2 / 2)
 
     return at(minimize(cost, [0, _USUAL_LEAN], bounds=[(-4, 4), (0, 4)]).x)
+
+
+def _scarcity(counts: np.ndarray) -> np.ndarray:
+    return np.asarray(np.log(counts).mean() - np.log(counts))
 
 
 def _alike(logits: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -14,6 +14,8 @@ _RANK = 64
 _FLOOR = 0.3  # the variance granted to every direction, seen in the training photos or not
 _FOLDS = 3
 _MOST_ROWS = 400
+_MOST_FAMILIAR_PHOTOS = 3000  # enough to describe what the photos are like
+_RELIT_VIEWS = 120
 
 _UNFAMILIAR_FROM = 3.3  # spreads of held-out photos' log distance, above its median
 
@@ -22,6 +24,12 @@ _UNFAMILIAR_FROM = 3.3  # spreads of held-out photos' log distance, above its me
 _GIVEN_UP = 0.09
 _LEAST_SURE_SHARE = 0.2
 _PRIOR_PHOTOS = 4  # a mean of few photos is drawn towards that of all, as if by so many more
+
+
+def familiar_photos(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The photos to describe as they are, and those to describe again in other light."""
+    relit = np.resize(balanced_subset(labels, _RELIT_VIEWS), min(_RELIT_VIEWS, 3 * len(labels)))
+    return balanced_subset(labels, _MOST_FAMILIAR_PHOTOS), relit
 
 
 def fit_familiarity(plain: Rows, relit: Rows, groups: np.ndarray) -> Familiarity:
