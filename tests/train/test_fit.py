@@ -213,11 +213,11 @@ def test_calibration_needs_two_classes_that_can_be_held_out(counts, calibrated):
     assert bool(cross_validation(labels, np.arange(len(labels)), 3).folds) == calibrated
 
 
-def test_theta_is_kept_when_held_out_photos_agree_and_not_for_random_labels():
+def test_a_papers_objective_is_kept_when_held_out_photos_agree_and_not_for_random_labels():
     rng = np.random.default_rng(0)
     y = np.arange(150) % 6
     x = np.c_[y + rng.normal(0, 0.25, 150), rng.normal(size=(150, 4))]
-    recipe = load_recipe("quick").changed(alignment={"learning_rate": 0.1})
+    recipe = load_recipe("quick").changed(alignment={"objective": "centred", "learning_rate": 0.1})
 
     def kept(y):
         return fit_head(folded(x, y, 3), uniform_prior(6), recipe).classifier.theta.any()

@@ -82,19 +82,18 @@ def fit_kernel_svm(
     backend: Backend = Backend(),
     seed: int = 0,
 ) -> KernelFit:
-    """Choose among the rescalings, align θ, and fit the SVM."""
+    """Choose among the rescalings, align θ, choose C and fit the SVM."""
     trainer = SvmTrainer.of(latents.final, circuit, recipe.svm)
     search = Search(trainer, class_prior)
     aligner = Aligner(circuit, recipe.alignment, backend, seed)
 
-    candidates = [Candidate(latents.transform(each), aligner.exact_gram()) for each in aalrs]
-    best, c = search.grid_search(candidates)
+    exact = partial(backend.exact, circuit)
+    candidates = [Candidate(latents.transform(each), exact) for each in aalrs]
+    best = search.best_candidate(candidates)
     angles = candidates[best].angles
 
-    alignment = aligner.align(angles, search, c)  # QKA
-    theta = alignment.thetas.final
-    if theta.any() and recipe.alignment.on == "training":  # the paper chooses C after aligning
-        _, c = search.grid_search([Candidate(angles, aligner.exact_gram(theta))])
+    alignment = aligner.align(angles, search)  # QKA
+    c = search.best_c(angles, exact, alignment.thetas)
 
     svms = _fit_svms(angles, circuit, alignment.thetas, c, trainer, backend.kernel)  # SVM
     scores = _held_out_scores(angles, svms)

@@ -3,7 +3,12 @@
 import numpy as np
 
 from slrq.quantum.arrays import Array, constant, namespace
+from slrq_train.data.sampling import balanced_weights
 from slrq_train.head.svm import fit_dual
+
+_RIDGE = 1 / 8  # for each row of a class, so that neither views nor a large class weigh more
+_TEMPERATURE = 0.7  # as a share of the scores' spread, where calibration usually finds it
+_BOUND = 0.7  # q of the generalised cross-entropy; as it nears 0, that becomes -log p
 
 
 def centre(gram: Array) -> Array:
@@ -33,6 +38,31 @@ def svc_loss(gram: Array, y: np.ndarray, c: float = 1.0) -> Array:
         return 0 * xp.sum(gram)
     dual = constant(fit_dual(as_numpy(gram), y, c, pairwise=True).coefficients, gram)
     return (xp.sum(xp.abs(dual)) - xp.sum(dual * (gram @ dual)) / 2) / dual.shape[1]
+
+
+def held_out_loss(gram: Array, train_y: np.ndarray, held_out_y: np.ndarray) -> Array:
+    """Σ (1 - p^q) / q over held-out rows, with every class weighing the same.
+
+    `gram` is over the training rows and then the held-out ones. p is the probability of the true
+    class under kernel ridge regression, which stands in for the SVM because it has a gradient.
+    The loss is a log loss with a bound, so that photos which no θ gets right do not steer it.
+    """
+    xp = namespace(gram)
+    gram = xp.astype(gram, xp.float64)
+    rows = len(train_y)
+    counts = np.bincount(train_y)
+    one_hot = np.eye(len(counts))
+    ridge = constant(np.diag(_RIDGE * counts[train_y]), gram)
+    targets = constant(one_hot[train_y] - 1 / len(counts), gram)
+    scores = gram[rows:, :rows] @ xp.linalg.solve(gram[:rows, :rows] + ridge, targets)
+
+    scores = scores - xp.mean(scores, axis=1, keepdims=True)
+    logits = scores / (_TEMPERATURE * xp.sqrt(xp.mean(scores**2) + 1e-12))
+    logits = logits - xp.max(logits, axis=1, keepdims=True)
+    of_truth = xp.sum(logits * constant(one_hot[held_out_y], gram), axis=1)
+    log_p = of_truth - xp.log(xp.sum(xp.exp(logits), axis=1))
+    losses = (1 - xp.exp(_BOUND * log_p)) / _BOUND
+    return xp.sum(constant(balanced_weights(held_out_y), gram) * losses)
 
 
 def as_numpy(array: Array) -> np.ndarray:

@@ -52,10 +52,14 @@ def fit_slr(x: np.ndarray, y: np.ndarray, settings: LatentSettings, dimensions: 
 
 def principal_axes(x: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     """The leading variances (most,) and axes (width, most). Exact, unless that would be slow."""
-    solver = "full" if min(x.shape) <= _EXACT_PCA_UP_TO else "randomized"
+    solver = "full"
+    if min(x.shape) > _EXACT_PCA_UP_TO:
+        solver = "randomized"
+        x = x.astype(np.float32)  # twice as fast, and the method's own error is far larger
     with np.errstate(divide="ignore", invalid="ignore"):  # in shares of a variance that may be 0
         pca = PCA(min(most, *x.shape), svd_solver=solver, random_state=0).fit(x)
-    return pca.singular_values_**2 / len(x), pca.components_.T
+    variances = pca.singular_values_.astype(np.float64) ** 2 / len(x)
+    return variances, pca.components_.T.astype(np.float64)
 
 
 def class_means(z: np.ndarray, y: np.ndarray) -> np.ndarray:

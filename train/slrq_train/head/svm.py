@@ -21,7 +21,6 @@ from slrq_train.recipe import SvmSettings
 Gram = Callable[..., np.ndarray]  # (x) or (x, y), in angles, to kernel values
 
 _APART = 0.85
-_ROWS_TO_TUNE = 1000
 
 
 @dataclass(frozen=True)
@@ -48,10 +47,12 @@ class SvmTrainer:
         some = angles[balanced_subset(angles.y, self.most_rows)]
         return fit_svm(some.x, gram(some.x), some.y, c, self.settings.pairwise, self.overlap)
 
-    def trial_scores(self, split: Split, cs: Sequence[float], gram: Gram) -> list[np.ndarray]:
+    def trial_scores(
+        self, split: Split, cs: Sequence[float], gram: Gram, rows: int
+    ) -> list[np.ndarray]:
         """Held-out scores for each C, from one pair of kernel matrices on a subset of the rows."""
-        some = split.train[balanced_subset(split.train.y, min(self.most_rows, _ROWS_TO_TUNE))]
-        among = gram(some.x)
+        some = split.train[balanced_subset(split.train.y, min(self.most_rows, rows))]
+        among = np.asarray(gram(some.x), np.float64)
         kernel_rows = gram(split.held_out.x, some.x)
         pairwise = self.settings.pairwise
         scores = []
@@ -114,10 +115,10 @@ def fit_with_landmarks(
     mean = features.mean(axis=0)
     features -= mean
     fits = []
-    for k in range(y.max() + 1):
+    for k, weights in enumerate(_weights_against_rest(y, overlap)):
         linear = LinearSVC(C=c, loss="hinge", tol=0.05, max_iter=300, random_state=0)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fits.append(linear.fit(features, y == k, _weights_against_rest(y, k, overlap)))
+            fits.append(linear.fit(features, y == k, weights))
     slopes = np.hstack([fit.coef_.T for fit in fits])
     intercept = np.hstack([fit.intercept_ for fit in fits]) - mean @ slopes
     return Svm(support, whiten @ slopes, intercept, pairwise=False)
@@ -133,8 +134,8 @@ def classes_overlap(z: np.ndarray, y: np.ndarray) -> bool:
 def _one_against_rest(gram: np.ndarray, y: np.ndarray, c: float, overlap: bool) -> Dual:
     classes = y.max() + 1
     dual = Dual(np.zeros((len(y), classes)), np.zeros(classes))
-    for k in range(classes):
-        fit = _solve(gram, y == k, c, _weights_against_rest(y, k, overlap))
+    for k, weights in enumerate(_weights_against_rest(y, overlap)):
+        fit = _solve(gram, y == k, c, weights)
         dual.coefficients[fit.support_, k] = fit.dual_coef_[0]
         dual.intercept[k] = fit.intercept_[0]
     return dual
@@ -160,7 +161,8 @@ def _solve(gram: np.ndarray, targets: np.ndarray, c: float, weights: np.ndarray)
         return SVC(C=c, kernel="precomputed").fit(gram, targets, sample_weight=weights)
 
 
-def _weights_against_rest(y: np.ndarray, k: int, overlap: bool) -> np.ndarray:
-    """Where classes overlap, class k weighs as much as all the others: outnumbered, it would be
-    given up altogether. Where they lie apart, that would only skew its margin."""
-    return balanced_weights(y) * np.where(overlap & (y == k), y.max(), 1)
+def _weights_against_rest(y: np.ndarray, overlap: bool) -> np.ndarray:
+    """(classes, rows). Where classes overlap, each weighs as much as all the others: outnumbered,
+    it would be given up altogether. Where they lie apart, that would only skew its margin."""
+    is_own = y == np.arange(y.max() + 1)[:, None]
+    return balanced_weights(y) * np.where(overlap & is_own, y.max(), 1)
