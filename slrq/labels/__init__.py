@@ -4,7 +4,8 @@ A source only reports what it says of each photo; `precedence` decides between t
 
     folders      class folders
     table        a table: `sheet` (its cells), `header`, `locate` (its photos),
-                 `columns` and `cells` (its labels)
+                 `by_content` (its photos again), `columns`, `cells` and `answers` (its labels)
+    audit        a random sample's table, for a survey: its `draw` and its `population`
     precedence   the label that a photo ends with
     names        which spellings are one class; `vocabulary` knows what their words mean
     describe     the result, for the user to check

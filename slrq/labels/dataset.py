@@ -1,6 +1,7 @@
 """Labelled photos, gathered from class folders and tables."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence, Set
 from functools import cache
 from pathlib import Path
@@ -112,10 +113,15 @@ def _report_unlabelled(
 ) -> None:
     named = {real_path(record.photo) for record in said}
     labelled = {real_path(record.photo) for record in said if record.label}
-    if named - labelled:
-        log.info("Skipped %s with no label", count(len(named - labelled), "photo"))
+    answers = {real_path(record.photo): record.non_class for record in said if record.non_class}
+    skipped = Counter(answers.get(photo, "") for photo in named - labelled)
+    for answer, photos in sorted(skipped.items()):
+        reason = f'marked "{answer}"' if answer else "with no label"
+        log.info("Skipped %s %s", count(photos, "photo"), reason)
     unnamed = [photo for real, photo in inside.items() if real not in named]
-    if unnamed and named:
+    if unnamed and any(record.audited for record in said):  # an audit is meant to be a sample
+        log.info("Left out %s with no %s", count(len(unnamed), "photo"), lacking)
+    elif unnamed and named:
         log.warning(
             "Left out %s with no %s: %s", count(len(unnamed), "photo"), lacking, join_names(unnamed)
         )

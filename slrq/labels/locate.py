@@ -11,7 +11,8 @@ from urllib.parse import unquote
 
 from slrq.errors import SlrqError
 from slrq.labels.namesakes import PhotoIndex, path_parts
-from slrq.messages import join_names
+from slrq.messages import join_names, progress
+from slrq.photos.identity import file_id
 from slrq.storage.spreadsheet import unescape_formula
 
 _URL = re.compile(r"[a-z][a-z0-9]+://([^?#]*)", re.IGNORECASE)
@@ -33,17 +34,19 @@ class Locator:
         self._photos_by_folder = photos_by_folder
         self._real_folder = cache(os.path.realpath)
 
-    def find(self, table: Path, cells: Sequence[str]) -> list[str | None]:
-        """The photo of each cell of a column. A cell that fits two photos is refused."""
+    def find(self, table: Path, cells: Sequence[str], strict: bool = True) -> list[str | None]:
+        """The photo of each cell of a column. One that fits two is refused, or else has none."""
         matches = {cell: self._match(table, cell) for cell in dict.fromkeys(cells) if cell}
         matches = self._keep_to_own_station(table, matches)
         for cell, match in matches.items():
-            if len(match.photos) > 1:
+            if strict and len(match.photos) > 1:
                 raise SlrqError(
                     f"{table}: {cell!r} could be any of {join_names(match.photos)}; "
                     "give more of its path, or put each table in the folder of its own photos"
                 )
-        photos = {cell: match.photos[0] for cell, match in matches.items() if match.photos}
+        photos = {
+            cell: match.photos[0] for cell, match in matches.items() if len(match.photos) == 1
+        }
         # Rows from another computer and rows added here say nothing of each other's folders.
         for absolute in (True, False):
             alike = {
@@ -53,10 +56,19 @@ class Locator:
                 del photos[cell]
         return [photos.get(cell) for cell in cells]
 
+    def with_content(self, photo_id: str) -> str | None:
+        """A photo in the data folders that has this content id."""
+        return self._by_content.get(photo_id)
+
     def real_path(self, photo: str) -> str:
         """One name for a photo, whichever links lead to its folder."""
         folder, name = os.path.split(photo)
         return os.path.join(self._real_folder(folder), name)
+
+    @cached_property
+    def _by_content(self) -> dict[str, str]:
+        photos = [photo for inside in self._photos_by_folder.values() for photo in inside]
+        return {file_id(photo): photo for photo in progress(photos, len(photos), "Matching")}
 
     @cached_property
     def _index(self) -> PhotoIndex:

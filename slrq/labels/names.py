@@ -96,6 +96,27 @@ def class_names(labels: dict[str, str], known: Sequence[str] = ()) -> dict[str, 
     return names
 
 
+def counterparts(labels: Iterable[str], classes: Sequence[str]) -> dict[str, str]:
+    """Each label's class in a model that may spell it otherwise; the label itself if it has none.
+
+    Besides what `class_names` allows, words may be joined differently, and healthy may be any word
+    for it. That holds only where one label and one class are left to pair.
+    """
+    own = {_class_key(name): name for name in classes}
+    found = {label: own.get(_class_key(label), label) for label in labels}
+    spare_classes = defaultdict(list)
+    for name in set(classes).difference(found.values()):
+        spare_classes[_loose_key(name)].append(name)
+    spare_labels = defaultdict(list)
+    for label in found:
+        if found[label] not in classes:
+            spare_labels[_loose_key(label)].append(label)
+    for key, (label, *rivals) in spare_labels.items():
+        if not rivals and len(spare_classes[key]) == 1:
+            found[label] = spare_classes[key][0]
+    return found
+
+
 def lookalikes(classes: Iterable[str]) -> list[tuple[str, str]]:
     """Pairs of symptoms that differ only by punctuation or by a slip of the keyboard."""
     same_numbers = defaultdict(list)
@@ -115,6 +136,10 @@ def _class_key(name: str) -> frozenset[str]:
     """Its parts, with grades as any program saves them: 1.0 is 1, and 1,5 is 1.5."""
     with_points = (re.sub(r"^(\d+),(\d+)$", r"\1.\2", part) for part in parts_of(name))
     return frozenset(re.sub(r"^(\d+)\.00?$", r"\1", part) for part in with_points)
+
+
+def _loose_key(name: str) -> frozenset[str]:
+    return frozenset(re.sub(r"[ _]|(?<=[^\W\d])-", "", part) for part in symptoms_of(name))
 
 
 def _standard_form(label: str, whole: set[str]) -> str:

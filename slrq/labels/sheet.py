@@ -33,6 +33,13 @@ def read_sheets(path: Path) -> Iterator[list[Line]]:
         yield _delimited(path, data)
 
 
+def cells_of(lines: list[Line], column: int | None) -> list[str]:
+    """Each line's cell in a column. They are empty if there is no such column."""
+    return [
+        cells[column] if column is not None and column < len(cells) else "" for _, cells in lines
+    ]
+
+
 def _delimited(path: Path, data: bytes) -> list[Line]:
     try:
         text = decode_text(data)
