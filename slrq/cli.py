@@ -18,6 +18,7 @@ _COMMANDS = {
     "merge": "slrq_infer.commands",
     "report": "slrq_infer.commands",
     "evaluate": "slrq_infer.commands",
+    "compare": "slrq_infer.commands",
     "suggest": "slrq_infer.commands",
     "inspect": "slrq_infer.commands",
     "study": "slrq_train.commands",

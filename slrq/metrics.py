@@ -74,6 +74,17 @@ def share_interval(hits: int, total: int) -> tuple[float, float]:
     return max(0.0, centre - spread), min(1.0, centre + spread)
 
 
+def paired_interval(gained: int, lost: int, total: int) -> tuple[float, float]:
+    """Bonett and Price's 95% interval for the change in a share, measured twice on the same photos.
+
+    Of `total` photos, `gained` were hits only the second time, and `lost` only the first.
+    """
+    up = (gained + 1) / (total + 2)
+    down = (lost + 1) / (total + 2)
+    spread = _Z_95 * math.sqrt((up + down - (up - down) ** 2) / (total + 2))
+    return max(-1.0, up - down - spread), min(1.0, up - down + spread)
+
+
 def bootstrap(counts: np.ndarray, times: int = 500) -> np.ndarray:
     """Bootstrap copies of a confusion matrix, (times, classes, classes), from a fixed seed."""
     shares = counts.ravel() / counts.sum()

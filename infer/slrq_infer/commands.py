@@ -8,7 +8,7 @@ from typing import IO
 import click
 
 from slrq import options
-from slrq.messages import for_terminal, log
+from slrq.messages import count, for_terminal, log
 from slrq.results.options import DiagnosisOptions
 
 _model = click.argument("model_file", metavar="MODEL", type=options.FILE)
@@ -137,6 +137,24 @@ def evaluate(
 
 
 @click.command()
+@click.argument("old", type=options.FILE)
+@click.argument("new", type=options.FILE)
+@click.argument("data", nargs=-1, required=True, type=options.FILE)
+@options.labels
+@options.as_json
+def compare(
+    old: Path, new: Path, data: tuple[Path, ...], tables: tuple[Path, ...], as_json: bool
+) -> None:
+    """Say whether a new model is better than an old one."""
+    from slrq.modelfile import load
+    from slrq_infer.evaluation import comparison
+    from slrq_infer.evaluation.comparison_text import as_text
+
+    found = comparison.compare(load(old), load(new), data, tables)
+    click.echo(json.dumps(found, indent=2) if as_json else for_terminal(as_text(found)))
+
+
+@click.command()
 @_model
 @options.as_json
 @click.option("--card", type=options.FILE, metavar="FILE.md", help="Also write a model card.")
@@ -164,17 +182,46 @@ def inspect(model_file: Path, as_json: bool, card: Path | None, overwrite: bool)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--out", required=True, type=options.FILE, metavar="TABLE", help="A .csv file.")
 @click.option("--count", "number", type=click.IntRange(1, 3000), default=60, show_default=True)
+@click.option("--random", "at_random", is_flag=True, help="Draw an audit: a blind random sample.")
+@options.seed
+@click.option(
+    "--report", "page", type=options.FILE, metavar="FILE.html", help="A page to label on."
+)
 @options.overwrite
 def suggest(
-    model_file: Path, paths: tuple[str, ...], out: Path, number: int, overwrite: bool
+    model_file: Path,
+    paths: tuple[str, ...],
+    out: Path,
+    number: int,
+    at_random: bool,
+    seed: int,
+    page: Path | None,
+    overwrite: bool,
 ) -> None:
-    """List the photos most worth labelling next."""
+    """List the photos most worth labelling next, or draw an audit."""
     from slrq.modelfile import load
     from slrq.storage.files import check_writable
+    from slrq.storage.spreadsheet import write_csv
     from slrq_infer import suggestion
+    from slrq_infer.suggestion.page import write_labelling_page
 
     if out.suffix.lower() != ".csv":
         raise click.BadParameter("the table's name must end in .csv", param_hint="--out")
     check_writable(out, overwrite)
-    suggestion.write_table(out, suggestion.suggest(load(model_file), paths, number))
-    log.info("Fill in `label` in %s, then add `--labels %s` to your `slrq train` command", out, out)
+    if page:
+        if page.suffix.lower() not in (".html", ".htm"):
+            raise click.BadParameter("the page's name must end in .html", param_hint="--report")
+        check_writable(page, overwrite)
+
+    model = load(model_file)
+    if at_random:
+        worksheet = suggestion.draw_audit(model, paths, number, out, seed)
+        advice = "Label them from the top down, without looking at their diagnoses"
+    else:
+        worksheet = suggestion.suggest(model, paths, number, out)
+        advice = f"Fill in `label`, then add `--labels {out}` to your `slrq train` command"
+    write_csv(out, worksheet.table)
+    log.info("Listed %s in %s. %s", count(len(worksheet.photos), "photo"), out, advice)
+    if page:
+        write_labelling_page(page, worksheet, model, out.name)
+        log.info("The page to label them on is %s", page)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -42,4 +44,6 @@ def test_calibration_error_by_hand():
 @pytest.mark.parametrize(("photos", "rank"), [(99, 9), (30, 2), (19, 1), (18, 0), (0, 0)])
 def test_the_conformal_threshold_is_one_rank_below_the_textbooks(photos, rank):
     truths = np.arange(1, photos + 1) / 100
-    assert Calibration(1, np.ones(2), truths, np.ones(photos)).threshold(0.9) == rank / 100
+    plain = Calibration.plain(1, np.ones(2))
+    calibration = replace(plain, true_class_probabilities=truths, weights=np.ones(photos))
+    assert calibration.threshold(0.9) == rank / 100

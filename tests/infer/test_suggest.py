@@ -1,20 +1,54 @@
+import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from hypothesis import given
+from hypothesis import strategies as st
 from support import cli, rows_of
 
 from slrq.labels.dataset import labelled_photos
-from slrq_infer.suggestion import acquisition_score, facility_location
+from slrq.photos.identity import file_id
+from slrq_infer.suggestion.chosen import Candidate, choose, doubt, facility_location
 
 
-def test_a_close_call_between_common_classes_is_worth_most():
-    chances = np.array([[0.5, 0.5, 0, 0], [0, 0, 0.5, 0.5], [1, 0, 0, 0]])
-    assert acquisition_score(chances, np.array([0.4, 0.4, 0.1, 0.1])).argsort().tolist() == [
-        2,
-        1,
-        0,
+def candidates(kind, doubts, distance=0.0, familiar=True):
+    rng = np.random.default_rng(len(doubts))
+    return [
+        Candidate(f"{kind} {k}", rng.normal(size=8), (), familiar, value, distance)
+        for k, value in enumerate(doubts)
     ]
+
+
+def test_the_closest_call_is_most_in_doubt():
+    chances = np.array([[0.1, 0.45, 0.45], [0.25, 0.5, 0.25], [1, 0, 0]])
+    assert doubt(chances).tolist() == [1, 0.75, 0]
+
+
+def test_most_are_close_calls_and_a_new_disease_is_not_passed_over():
+    field = [
+        *candidates("easy", [0.1] * 500),
+        *candidates("close", [0.9] * 200),
+        *candidates("far", [0.1] * 20, distance=3),
+        *candidates("strange", [1] * 20, distance=2, familiar=False),
+        *candidates("junk", [1] * 300, distance=9, familiar=False),
+    ]
+    kinds = [each.photo_id.split()[0] for each in choose(iter(field), 40)]
+    assert Counter(kinds[:20]) == Counter(kinds[20:]) == {"close": 18, "far": 1, "strange": 1}
+
+
+@given(st.integers(0, 40), st.integers(0, 40), st.integers(1, 60))
+def test_as_many_as_were_asked_for_each_once(familiar, unfamiliar, number):
+    field = candidates("a", [0.5] * familiar) + candidates("b", [1] * unfamiliar, familiar=False)
+    chosen = [each.photo_id for each in choose(iter(field), number)]
+    assert len(set(chosen)) == len(chosen) == min(number, len(field))
+
+
+def test_training_photos_and_copies_are_left_out(model_file, field, leaves):
+    shutil.copytree(field, "again")
+    cli("suggest", model_file, field, "again", leaves / "train", "--out", "a.csv", "--count", 99)
+    listed = [row["photo_id"] for row in rows_of("a.csv")]
+    assert sorted(listed) == sorted(map(file_id, field.glob("*/*")))
 
 
 def test_one_photo_is_chosen_from_each_cluster_before_a_second_from_any():
@@ -25,9 +59,9 @@ def test_one_photo_is_chosen_from_each_cluster_before_a_second_from_any():
 
 
 def test_the_filled_in_table_joins_the_first_data(model_file, field, leaves):
-    Image.new("RGB", (99, 99)).save(field / "blank.jpg")
+    (field / "broken.jpg").write_text("no photo")
     said = cli("suggest", model_file, field, "--out", "tables/next.csv", "--count", 5)
-    assert "unfamiliar" in said.stderr
+    assert "1 photo that could not be read" in said.stderr
     rows = rows_of("tables/next.csv")
     assert [row["label"] for row in rows] == [""] * 5
     filled = [f"{row['path']},{Path(row['path']).parent.name}" for row in rows[:4]]

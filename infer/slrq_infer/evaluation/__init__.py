@@ -1,4 +1,7 @@
-"""Scoring a model on labelled photos: `trial` diagnoses them, `figures` counts, `text` prints."""
+"""Scoring a model on labelled photos: `trial` diagnoses them, `figures` counts, `text` prints.
+
+`comparison` and `comparison_text` do the same for two models at once.
+"""
 
 from collections.abc import Sequence
 from typing import Any

@@ -25,29 +25,27 @@ def as_text(found: Figures) -> str:
 
 def _summary(found: Figures) -> str:
     sets = found["candidates"]
-    unflagged = found["unflagged"]
     subset = found["paper_subset"]
     lines = {
-        "Left out": _left_out(found),
+        "Left out": left_out_text(found),
         "Training photos": _unchecked(found),
-        "Accuracy": _show(found["accuracy"], found["accuracy_interval"]),
+        "Accuracy": show_share(found["accuracy"], found["accuracy_interval"]),
         "Macro-F1": _macro_f1(found),
-        "Weighted F1": _show(found["weighted_f1"]),
+        "Weighted F1": show_share(found["weighted_f1"]),
         "First 30 a class": f"accuracy {subset['accuracy']:.3f}, macro-F1 {subset['macro_f1']:.3f}",
-        "Calibration error": _show(found["calibration_error"]),
+        "Calibration error": show_share(found["calibration_error"]),
         "Candidates": f"aim at {sets['aim']:.0%}, hold the truth for {sets['coverage']:.1%}, "
         f"and average {sets['mean_size']:.1f} classes",
         "Unfamiliar": f"{found['unfamiliar_share']:.1%}, counted as wrong",
-        "Unflagged": f"{unflagged['share']:.1%}, with accuracy "
-        + _show(unflagged["accuracy"], unflagged["accuracy_interval"]),
-        "Missed disease": _missed_disease(found),
+        "Unflagged": unflagged_text(found),
+        "Missed disease": missed_disease_text(found),
     }
     photos = count(found["photos"], "photo")
     title = f"Model {found['model']} on {photos}; 95% intervals in brackets"
     return "\n".join([title, *(f"{name:<19}{words}" for name, words in lines.items() if words)])
 
 
-def _left_out(found: Figures) -> str:
+def left_out_text(found: Figures) -> str:
     return ", ".join(
         f"{count(found[key], 'photo')} {reason}" for key, reason in _LEFT_OUT.items() if found[key]
     )
@@ -62,11 +60,17 @@ def _macro_f1(found: Figures) -> str:
     present = len(found["macro_f1_classes"])
     absent = len(found["classes"]) - present
     rest = f"; the model has {absent} more" if absent else ""
-    value = _show(found["macro_f1"], found["macro_f1_interval"])
+    value = show_share(found["macro_f1"], found["macro_f1_interval"])
     return f"{value}, over the {count(present, 'class')} present{rest}"
 
 
-def _missed_disease(found: Figures) -> str:
+def unflagged_text(found: Figures) -> str:
+    unflagged = found["unflagged"]
+    accuracy = show_share(unflagged["accuracy"], unflagged["accuracy_interval"])
+    return f"{unflagged['share']:.1%}, with accuracy {accuracy}"
+
+
+def missed_disease_text(found: Figures) -> str:
     missed = found["unflagged"]["diseased_called_healthy"]
     diseased = found["diseased_photos"]
     note = found["missed_disease_note"]
@@ -79,7 +83,7 @@ def _missed_disease(found: Figures) -> str:
 
 
 def _class_table(classes: dict[str, Figures]) -> str:
-    coverage = ["Coverage", *(_show(scored["coverage"]) for scored in classes.values())]
+    coverage = ["Coverage", *(show_share(scored["coverage"]) for scored in classes.values())]
     rows = _detection_rows("Class", classes)
     return text_table([[*row, last] for row, last in zip(rows, coverage, strict=True)])
 
@@ -87,8 +91,10 @@ def _class_table(classes: dict[str, Figures]) -> str:
 def _detection_rows(title: str, scored: dict[str, Figures]) -> list[list[object]]:
     rows: list[list[object]] = [[title, "Photos", "Precision", "Recall", "F1"]]
     for name, own in scored.items():
-        f1 = _show(own["f1"], own["f1_interval"]) if own["photos"] else "-"
-        rows.append([name, own["photos"], _show(own["precision"]), _show(own["recall"]), f1])
+        f1 = show_share(own["f1"], own["f1_interval"]) if own["photos"] else "-"
+        rows.append(
+            [name, own["photos"], show_share(own["precision"]), show_share(own["recall"]), f1]
+        )
     return rows
 
 
@@ -101,6 +107,6 @@ def _confusion_table(found: Figures) -> str:
     return text_table([header, *rows])
 
 
-def _show(value: float | None, interval: Sequence[float] | None = None) -> str:
+def show_share(value: float | None, interval: Sequence[float] | None = None) -> str:
     within = " ({:.2f} to {:.2f})".format(*interval) if interval else ""
     return "-" if value is None else f"{value:.3f}{within}"

@@ -76,10 +76,12 @@ def unseen_photos(
     return UnseenPhotos(unseen, len(seen))
 
 
-def run_trial(model: Model, photos: UnseenPhotos, options: DiagnosisOptions) -> Trial:
-    """Diagnose the photos. Whatever is left out is named in a warning."""
+def run_trial(
+    model: Model, photos: UnseenPhotos, options: DiagnosisOptions, name: str = "the model"
+) -> Trial:
+    """Diagnose the photos. Whatever is left out is named in a warning, and the model as `name`."""
     records = photos.records
-    _check_classes(model, {record.label for record in records})
+    _check_classes(model, {record.label for record in records}, name)
     stream = model.stream([record.photo for record in records], options)
     diagnoses = progress(stream, len(records), "Diagnosing")
     cases = [Case(record.label, found) for record, found in zip(records, diagnoses, strict=True)]
@@ -97,12 +99,16 @@ def run_trial(model: Model, photos: UnseenPhotos, options: DiagnosisOptions) -> 
     )
 
 
-def _check_classes(model: Model, labels: set[str]) -> None:
+def _check_classes(model: Model, labels: set[str], name: str) -> None:
     unknown = sorted(labels.difference(model.classes))
     if len(unknown) == len(labels):
-        raise SlrqError(f"the model knows none of these photos' labels: {join_names(unknown)}")
+        raise SlrqError(f"{name} knows none of these photos' labels: {join_names(unknown)}")
     if unknown:
-        log.warning("The model has no class %s; those photos count as errors", join_names(unknown))
+        log.warning(
+            "%s has no class %s; those photos count as errors",
+            name.capitalize(),
+            join_names(unknown),
+        )
 
 
 def _readable(cases: list[Case]) -> list[Case]:
