@@ -115,33 +115,45 @@ def test_a_frozen_network_was_adapted_on_no_photo(photos, field, model_file):
     assert set(new.history.held_out.ids) == ids(pictures(photos))
 
 
+def blighted(field):
+    """Photos of a class that the model has not met: healthy leaves in other colours."""
+    (field / "blight").mkdir()
+    for path in (field / "healthy").iterdir():
+        red, green, blue = Image.open(path).rotate(45).split()
+        Image.merge("RGB", (green, blue, red)).save(field / "blight" / path.name)
+    return sorted((field / "blight").iterdir())
+
+
+def teach(model_file, paths, labels):
+    """Write the model as if these photos had been pseudo-labelled."""
+    old = load_with_history(model_file)
+    taught = PhotoRows(
+        np.array([file_id(path) for path in paths]),
+        np.array([old.classes.index(label) for label in labels]),
+        np.array([old.embed(path).embedding for path in paths]),
+    )
+    write(Path("taught.slrq"), replace(old, history=replace(old.history, pseudo_labelled=taught)))
+    return taught
+
+
 def test_classes_may_be_added_renamed_and_removed(photos, field, tiny_model_file):
-    for folder in (photos, field):
-        (folder / "blight").mkdir()
-        for path in (folder / "healthy").iterdir():
-            red, green, blue = Image.open(path).rotate(45).split()
-            Image.merge("RGB", (green, blue, red)).save(folder / "blight" / path.name)
-    shutil.rmtree(photos / "blight")
     shutil.rmtree(photos / "rust+scab")
     (photos / "scab").rename(photos / "venturia")
-    blighted = sorted((field / "blight").iterdir())
-    new = refit(tiny_model_file, table("chosen.csv", blighted[:5]))
+    *labelled, other = blighted(field)
+    healthy = min((field / "healthy").iterdir())
+    teach(tiny_model_file, [other, healthy], ["healthy", "healthy"])
+    new = refit("taught.slrq", table("chosen.csv", labelled))
     assert new.classes == ["blight", "healthy", "mildew", "rust", "venturia"]
     carried = [new.classes[k] for k in new.history.held_out.labels]
     assert carried.count("venturia") == 8
-    (found,) = new.diagnose(blighted[5], evidence=True)
+    assert set(new.history.pseudo_labelled.ids) == ids([healthy])
+    (found,) = new.diagnose(other, evidence=True)
     assert (found.label, found.evidence) == ("blight", None)
 
 
 def test_a_pseudo_label_gives_way_to_a_real_one(photos, field, tiny_model_file):
-    old = load_with_history(tiny_model_file)
     paths = pictures(field)
-    taught = PhotoRows(
-        np.array([file_id(path) for path in paths]),
-        np.array([old.classes.index(path.parent.name) for path in paths]),
-        np.array([old.embed(path).embedding for path in paths]),
-    )
-    write(Path("taught.slrq"), replace(old, history=replace(old.history, pseudo_labelled=taught)))
+    taught = teach(tiny_model_file, paths, [path.parent.name for path in paths])
     kept = refit("taught.slrq", table("chosen.csv", paths[::3])).history.pseudo_labelled
     assert set(kept.ids) == ids(paths) - ids(paths[::3])
     expected = taught.values[np.arange(len(paths)) % 3 > 0]

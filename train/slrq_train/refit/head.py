@@ -11,6 +11,7 @@ from slrq_train.data.rows import Dataset, PerFit
 from slrq_train.head.aalr import candidate_intervals, fit_aalr
 from slrq_train.head.chain import Head, fit_head
 from slrq_train.head.slr import class_means, procrustes_align
+from slrq_train.recipe import Recipe
 from slrq_train.refit.job import Job
 from slrq_train.refit.past import Past
 
@@ -19,7 +20,7 @@ _KERNEL_SECTIONS = ("latent", "angles", "circuit", "alignment")
 
 
 def fit_head_again(job: Job, past: Past, embeddings: Dataset, prior: np.ndarray) -> Head:
-    recipe = job.recipe
+    recipe = _grown(job.recipe, past.growth)
     y = embeddings.held_out_labels
     can_choose = len(y) >= _LEAST_PHOTOS_TO_CHOOSE and 2 * len(set(y)) > embeddings.classes
     if can_choose or not past.adapted.any():
@@ -37,6 +38,17 @@ def fit_head_again(job: Job, past: Past, embeddings: Dataset, prior: np.ndarray)
     report = replace(head.fit.alignment.report, note="θ stays 0: too few new photos to align on")
     alignment = head.fit.alignment._replace(report=report)
     return replace(head, fit=replace(head.fit, alignment=alignment))
+
+
+def _grown(recipe: Recipe, growth: float) -> Recipe:
+    """More labels bear more of PCA's directions, and need less shrinkage."""
+    latent = recipe.latent
+    factor = float(np.sqrt(growth))
+    components = round(latent.components * factor)
+    grown = msgspec.structs.replace(
+        latent, components=components, shrinkage=latent.shrinkage / factor
+    )
+    return msgspec.structs.replace(recipe, latent=grown)
 
 
 def _has_the_old_kernel(job: Job, past: Past) -> bool:

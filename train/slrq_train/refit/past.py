@@ -10,6 +10,8 @@ from slrq_train.data.labelled import LabelledPhotos
 from slrq_train.data.rows import Rows
 from slrq_train.refit.job import Job
 
+_MOST_GROWTH = 4.0
+
 
 @dataclass(frozen=True)
 class Past:
@@ -17,6 +19,13 @@ class Past:
     successors: np.ndarray  # (old classes,): the class that each has become, or -1
     adapted: np.ndarray  # (photos,): those that may never be held out
     new_classes: np.ndarray  # the classes that succeed none
+
+    @property
+    def growth(self) -> float:
+        """How many times over the labels have grown since the network was adapted."""
+        if not self.adapted.any():
+            return 1.0
+        return min(len(self.adapted) / int(self.adapted.sum()), _MOST_GROWTH)
 
 
 def recall(job: Job, plain: Rows) -> Past:

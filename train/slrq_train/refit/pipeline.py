@@ -25,7 +25,7 @@ from slrq_train.refit.features import Embedder
 from slrq_train.refit.head import fit_head_again
 from slrq_train.refit.job import HEAD_SECTIONS, Job, check, choose_recipe, prepare
 from slrq_train.refit.past import Past, recall
-from slrq_train.refit.rows import assemble, gather_views, plan_folds
+from slrq_train.refit.rows import assemble, gather_views, plan_folds, rows_a_photo
 
 
 def fit(job: Job) -> ModelParts:
@@ -35,8 +35,9 @@ def fit(job: Job) -> ModelParts:
     past = recall(job, plain)
 
     plan = plan_folds(job, past)
-    views = gather_views(job, past, embedder, plan.final)
-    embeddings = assemble(job, past, plan, plain, views)
+    each = rows_a_photo(job, past, len(labelled))
+    views = gather_views(past, embedder, plan.final, each - 1)
+    embeddings, pseudo_labelled = assemble(job, past, plan, plain, views, each)
     prior = choose_prior(job, past)
     head = fit_head_again(job, past, embeddings, prior)
 
@@ -56,7 +57,7 @@ def fit(job: Job) -> ModelParts:
         novelty,
         _record_training(job, head, calibrated),
         job.adapted_on.union(job.old.trained_on or (), labelled.ids.tolist()),
-        _record_history(job, past, plain, Rows.join(views), embeddings.final, calibrated),
+        _record_history(job, past, plain, views, pseudo_labelled, calibrated),
     )
 
 
@@ -99,7 +100,12 @@ def _record_training(job: Job, head: Head, calibrated: Calibrated) -> Training:
 
 
 def _record_history(
-    job: Job, past: Past, plain: Rows, views: Rows, final: Rows, calibrated: Calibrated
+    job: Job,
+    past: Past,
+    plain: Rows,
+    views: Rows,
+    pseudo_labelled: PhotoRows,
+    calibrated: Calibrated,
 ) -> History:
     ids = job.labelled.ids
     earlier = past.history
@@ -109,6 +115,6 @@ def _record_history(
         earlier,
         adapted=PhotoRows.join([gone, keep_rows(plain[here], ids)]),
         views=keep_rows(views, ids),
-        pseudo_labelled=earlier.pseudo_labelled[final.photo[final.photo >= len(ids)] - len(ids)],
+        pseudo_labelled=pseudo_labelled,
         held_out=calibrated.scores,
     )
