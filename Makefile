@@ -12,7 +12,7 @@ demo: $(VENV)/.train
 	@echo "That is every third row of demo/results.csv; open demo/review.html. The leaves are synthetic."
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 import numpy as np
+from probe import probe_accuracy
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
@@ -28,25 +29,40 @@ from slrq_train.pipeline import train
 @click.argument("crops", metavar="CROP...", nargs=-1, type=Path)
 @click.option("--recipe", default="standard")
 @click.option("--draws", default=3)
-@click.option("--unlabelled", is_flag=True, help="Use each crop's `unlabelled` folder.")
-def main(crops: tuple[Path, ...], recipe: str, draws: int, unlabelled: bool) -> None:
+@click.option("--first-seed", default=0)
+@click.option("--test", default="test", help="The folder to score, in each crop.")
+@click.option("--unlabelled", help="A folder in each crop, whose labels are not read.")
+@click.option("--probe", is_flag=True, help="Also score a frozen DINOv2-B on the same photos.")
+def main(
+    crops: tuple[Path, ...],
+    recipe: str,
+    draws: int,
+    first_seed: int,
+    test: str,
+    unlabelled: str | None,
+    probe: bool,
+) -> None:
     rows = []
     for crop in crops:
-        found = [draw(crop, recipe, seed, unlabelled) for seed in range(draws)]
+        seeds = range(first_seed, first_seed + draws)
+        field = crop / unlabelled if unlabelled else None
+        found = [draw(crop / "train", crop / test, field, recipe, seed, probe) for seed in seeds]
         values = np.array([list(figures.values()) for figures in found], float)
-        rows += [[f"{crop.name} {seed}", *own] for seed, own in enumerate(values.tolist())]
+        for seed, own in zip(seeds, values.tolist(), strict=True):
+            rows.append([f"{crop.name} {seed}", *own])
         rows.append([f"{crop.name} mean", *values.mean(axis=0).tolist()])
     print(text_table([[recipe, *found[0]], *rows]))
 
 
-def draw(crop: Path, recipe: str, seed: int, unlabelled: bool) -> dict[str, float]:
+def draw(
+    data: Path, test: Path, field: Path | None, recipe: str, seed: int, probe: bool
+) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
         started = time.perf_counter()
-        more = crop / "unlabelled" if unlabelled else None
         out = Path(scratch, "model.slrq")
-        model = train([crop / "train"], out, recipe=recipe, shots=10, seed=seed, unlabelled=more)
+        model = train([data], out, recipe=recipe, shots=10, seed=seed, unlabelled=field)
         seconds = time.perf_counter() - started
-    found = evaluate(model, [crop / "test"])
+    found = evaluate(model, [test])
     return {
         "Accuracy": found["accuracy"],
         "Subset acc.": found["paper_subset"]["accuracy"],
@@ -58,18 +74,18 @@ def draw(crop: Path, recipe: str, seed: int, unlabelled: bool) -> dict[str, floa
         "Their acc.": found["unflagged"]["accuracy"] or np.nan,
         "Unfamiliar": found["unfamiliar_share"],
         "Seconds": seconds,
-        **heads(model, crop, seed),
+        **heads(model, data, test, seed, probe),
     }
 
 
-def heads(model: Model, crop: Path, seed: int) -> dict[str, float]:
-    """Accuracy at an even class mix: the model's head, and classical ones that get as many views
+def heads(model: Model, data: Path, test: Path, seed: int, probe: bool) -> dict[str, float]:
+    """Accuracy under a uniform prior: the model's head, and classical ones that get as many views
     of the same photos, both on its backbone and on its SLR."""
     size = model.backbone.size
     rng = np.random.default_rng(seed)
-    labelled = load_labelled(labelled_photos([crop / "train"]), size, 10, rng)
+    labelled = load_labelled(labelled_photos([data]), size, 10, rng)
     pixels = labelled.photos.pixels(size)
-    tests = labelled_photos([crop / "test"], known=model.classes)
+    tests = labelled_photos([test], known=model.classes)
 
     def embed(photos: Iterable[Photo]) -> np.ndarray:
         return np.array([found.embedding for found in map_in_order(model.embed, photos)])
@@ -94,8 +110,13 @@ def heads(model: Model, crop: Path, seed: int) -> dict[str, float]:
     predicted = {"Quantum": model.classifier.scores(new).argmax(axis=1)} | {
         name: head.fit(x, y).predict(new) for name, head in classical.items()
     }
-    kept = {"θ kept": float(model.training.alignment.kept)}
-    return {name: float(np.mean(said == truth)) for name, said in predicted.items()} | kept
+    found = {name: float(np.mean(said == truth)) for name, said in predicted.items()}
+    if probe:
+        names = [model.classes[k] for k in labelled.labels]
+        photos = [record.photo for record in tests]
+        labels = [record.label for record in tests]
+        found["DINOv2-B probe"] = probe_accuracy(labelled.photos.paths, names, photos, labels)
+    return found
 
 
 if __name__ == "__main__":

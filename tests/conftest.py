@@ -18,6 +18,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    """Workers share the cores out, since torch's threads spin while they wait for one."""
+    if "PYTEST_XDIST_WORKER" in os.environ and hasattr(os, "sched_setaffinity"):
+        worker = int(os.environ["PYTEST_XDIST_WORKER"].removeprefix("gw"))
+        workers = int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, cores[worker::workers] or cores)
+
+
 @pytest.fixture(scope="session")
 def real():
     """The folder of public photos."""
@@ -61,6 +70,15 @@ def tiny_recipe(tmp_path_factory):
         fold_steps = 80
         frozen_stages = 0
         learning_rate = 0.005
+        windows = 400
+
+        [teaching]
+        steps = 80
+        fold_steps = 80
+        windows = 800
+
+        [[teaching.teachers]]
+        backbone = { name = "test_efficientnet", weights = "tiny.safetensors", size = 96 }
 
         [held_out]
         folds = 3

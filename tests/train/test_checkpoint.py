@@ -44,12 +44,14 @@ def ctrl_c():
 
 @pytest.fixture
 def taught(field, leaves, tiny_recipe):
-    """Trains with a teacher, in 10 + 10 steps for the teachers and 10 + 10 + 10 for the student."""
+    """Trains with a teacher, in 10 steps a fold for it, 10 for the student, and 3 x 2 taught."""
     shutil.copy(tiny_recipe.with_suffix(".safetensors"), "teacher.safetensors")
     backbone = {"name": "test_efficientnet", "weights": "teacher.safetensors", "size": 64}
     teacher = {"backbone": backbone, "adapt": {"steps": 10}}
     recipe = load_recipe(tiny_recipe).changed(
-        held_out={"folds": 2}, teaching={"teachers": [teacher], "steps": 10, "fold_steps": 10}
+        held_out={"folds": 2},
+        adapt={"fold_steps": 10},
+        teaching={"teachers": [teacher], "steps": 8, "fold_steps": 8},
     )
 
     def run(out="m.slrq", seed=0):
@@ -61,12 +63,12 @@ def taught(field, leaves, tiny_recipe):
 
 
 def test_a_run_stopped_twice_ends_with_the_unbroken_runs_model(taught):
-    with counting_steps(stop_at=(15, 33)) as steps:
+    with counting_steps(stop_at=(25, 43)) as steps:
         for _ in range(2):
             with pytest.raises(Stopped):
                 taught()
         resumed = taught()
-    assert len(steps) == 50
+    assert len(steps) == 46
     assert not KEPT.exists()
     assert resumed == taught("unbroken.slrq")
 
@@ -85,7 +87,7 @@ def test_progress_that_is_damaged_or_another_runs_is_not_used(taught, change):
         weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
     with counting_steps() as steps:
         taught(seed=int(change == "seed"))
-    assert len(steps) == 50
+    assert len(steps) == 46
 
 
 @given(st.floats(0, 1, exclude_max=True), st.sampled_from(["flip", "cut", "insert"]))

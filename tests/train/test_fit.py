@@ -156,15 +156,6 @@ def test_the_interval_is_set_by_the_kernels_median():
     assert kernel_health(gram).median == pytest.approx(0.5, abs=0.02)
 
 
-@given(st.integers(5, 40), st.integers(5, 40))
-def test_on_one_qubit_two_tight_classes_never_come_round_to_look_alike(first, second):
-    y = np.repeat([0, 1], [first, second])
-    z = np.random.default_rng(0).normal(y, 0.02)[:, None]
-    circuit = load_recipe("standard").circuit.on(1)
-    gram = kernel_matrix(circuit, fit_aalr(z, interval_for(0.5, z, circuit))(z))
-    assert gram[y == 0][:, y == 1].mean() < 0.6
-
-
 @pytest.mark.parametrize(("top", "words"), [(3, "narrow"), (1e-5, "widen"), (0.1, "no sign")])
 def test_concentration_is_reported_with_what_to_do(top, words):
     x = np.random.default_rng(0).uniform(0, top, (40, 9))

@@ -125,7 +125,7 @@ def test_freezing_an_adapted_recipe_is_refused_with_the_lines_that_mend_it(base,
     for line, section in re.findall(r"(\w+ = \S+) under (\[\w+\])", str(refusal.value)):
         text += f"{section}\n{line}\n"
     mended = recipe_of(tmp_path, text)
-    assert (mended.adapt.frozen, mended.teaching.teachers) == (True, ())
+    assert mended.adapt.frozen
 
 
 @pytest.mark.parametrize("frozen_stages", [0, 2, 9])

@@ -1,6 +1,7 @@
 """The networks of one fit: one for each fold, and the final one."""
 
 import copy
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,11 @@ from slrq_train.backbone.network import Network
 from slrq_train.data.labelled import LabelledPhotos
 from slrq_train.data.rows import PerFit
 from slrq_train.data.splits import SplitPlan
-from slrq_train.recipe import Recipe
+from slrq_train.recipe import AdaptSettings, Recipe
 from slrq_train.run import FINAL, Run, Stage, fold_stage
-from slrq_train.views import SharedViews, stretch
+from slrq_train.views import SharedViews, field_stretch, stretch
 
-PseudoLabels = PerFit[TrainingSet | None]
+_MOST_FIELD_SHARE = 0.75  # of a batch
 
 
 class Backbones(NamedTuple):
@@ -23,33 +24,83 @@ class Backbones(NamedTuple):
     folds: list[Network]  # empty if the final one saw no label, and so can serve every fold
 
 
-def fit_backbones(
+class PseudoLabels(NamedTuple):
+    views: SharedViews  # of the unlabelled photos
+    probabilities: PerFit[np.ndarray]  # (photos, classes), all 0 for a photo that is not used
+
+
+def adapt_folds(
     views: SharedViews,
     labelled: LabelledPhotos,
-    pseudo_labels: PseudoLabels,
+    plan: SplitPlan,
+    settings: AdaptSettings,
+    steps: int,
+    run: Run,
+    owner: Stage,
+) -> list[Network]:
+    """A network for each fold, from its labels alone. With no folds, or frozen, there is one."""
+    start = views.plain.start
+    if settings.frozen:
+        return [start]
+    networks = []
+    parts = [fold.train for fold in plan.folds] or [plan.final]
+    for k, train in enumerate(parts):
+        sets = [TrainingSet.of(labelled, views.windows, train, settings.batch)]
+        fold = fold_stage(k, len(parts))
+        stage = owner.part(fold.key, fold.label)
+        networks.append(fine_tune(start, sets, labelled.class_maps, settings, steps, run, stage))
+    return networks
+
+
+def finish_backbones(
+    adapted: Sequence[Network],
+    views: SharedViews,
+    labelled: LabelledPhotos,
+    pseudo_labels: PseudoLabels | None,
     plan: SplitPlan,
     recipe: Recipe,
     run: Run,
 ) -> Backbones:
-    """A fold's photos are held out from its network. The final one starts from the folds' mean."""
-    pretrained = views.plain.start
+    """Each fold's network learns its own pseudo-labels. The final one starts from their mean."""
     if recipe.adapt.frozen:
-        network = copy.deepcopy(pretrained)
+        network = copy.deepcopy(views.plain.start)
         fit_maps(network, labelled, views.plain, plan.final)
         return Backbones(network, [])
 
-    def adapt(
-        start: Network, indices: np.ndarray, taught: TrainingSet | None, steps: int, stage: Stage
-    ) -> Network:
-        batch = recipe.adapt.batch - (taught.batch if taught else 0)
-        sets = [TrainingSet.of(labelled, views.windows, indices, batch), *filter(None, [taught])]
-        steps = stretch(steps, len(labelled))
+    def tune(start: Network, sets: list[TrainingSet], steps: int, stage: Stage) -> Network:
         return fine_tune(start, sets, labelled.class_maps, recipe.adapt, steps, run, stage)
 
-    schedule = recipe.teaching if pseudo_labels.final else recipe.adapt
-    folds = [
-        adapt(pretrained, fold.train, taught, schedule.fold_steps, fold_stage(k, len(plan.folds)))
-        for k, (fold, taught) in enumerate(zip(plan.folds, pseudo_labels.folds, strict=True))
-    ]
-    start = average_weights(folds) if folds else pretrained
-    return Backbones(adapt(start, plan.final, pseudo_labels.final, schedule.steps, FINAL), folds)
+    if not pseudo_labels:
+        sets = [TrainingSet.of(labelled, views.windows, plan.final, recipe.adapt.batch)]
+        steps = stretch(recipe.adapt.steps, len(labelled))
+        final = tune(average_weights(adapted), sets, steps, FINAL)
+        return Backbones(final, list(adapted) if plan.folds else [])
+
+    def teach(
+        start: Network, train: np.ndarray, answers: np.ndarray, steps: int, stage: Stage
+    ) -> Network:
+        batch = recipe.teaching.batch
+        used = int(answers.any(axis=1).sum())
+        share = int(batch * min(used / (used + len(train)), _MOST_FIELD_SHARE))
+        sets = [TrainingSet.of(labelled, views.windows, train, batch - share)]
+        if share:
+            sets.append(_field_set(pseudo_labels, answers, share))
+        return tune(start, sets, field_stretch(steps, used + len(train)), stage)
+
+    answers = pseudo_labels.probabilities
+    folds = []
+    for k, fold in enumerate(plan.folds):
+        stage = fold_stage(k, len(plan.folds)).part("taught", "the teaching")
+        folds.append(
+            teach(adapted[k], fold.train, answers.folds[k], recipe.teaching.fold_steps, stage)
+        )
+    start = average_weights(folds or adapted)
+    return Backbones(teach(start, plan.final, answers.final, recipe.teaching.steps, FINAL), folds)
+
+
+def _field_set(pseudo_labels: PseudoLabels, answers: np.ndarray, batch: int) -> TrainingSet:
+    """Surer photos and rarer classes are shown more often."""
+    used = np.flatnonzero(answers.any(axis=1))
+    labels = answers[used].argmax(axis=1)
+    weights = answers[used].max(axis=1) / np.sqrt(np.bincount(labels)[labels] + 10)
+    return TrainingSet(pseudo_labels.views.windows, used, answers[used], weights, batch)

@@ -64,7 +64,8 @@ def _train_anew(
     from slrq_train.checkpoint import Stopped
 
     if check:
-        preflight.check(given["data"], given["tables"], settings)
+        needed = settings.for_data(bool(given["unlabelled"]))
+        preflight.check(given["data"], given["tables"], needed)
         return None
     checkpoints = out.with_name(out.name + ".checkpoint")
     try:

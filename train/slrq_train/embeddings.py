@@ -7,8 +7,7 @@ import torch
 
 from slrq.head.familiarity import Familiarity
 from slrq_train.backbone.augment import relight
-from slrq_train.backbone.embed import embed, over_batches, pixel_batches
-from slrq_train.backbone.finetune import TrainingSet
+from slrq_train.backbone.embed import over_batches, pixel_batches
 from slrq_train.backbone.network import Network
 from slrq_train.backbone.views import Views
 from slrq_train.backbones import Backbones, PseudoLabels
@@ -22,7 +21,7 @@ from slrq_train.run import FINAL, Run, Stage, fold_stage
 from slrq_train.views import SharedViews
 
 _SURE = 0.7
-_MOST_PSEUDO_LABELS = 600
+_MOST_PSEUDO_LABELS = 1000
 _MOST_FAMILIAR_PHOTOS = 3000  # enough to describe what the photos are like
 _RELIT_VIEWS = 120
 
@@ -31,20 +30,33 @@ def embed_folds(
     backbones: Backbones,
     views: SharedViews,
     labelled: LabelledPhotos,
-    pseudo_labels: PseudoLabels,
+    pseudo_labels: PseudoLabels | None,
     plan: SplitPlan,
     run: Run,
 ) -> Dataset:
     embedder = Embedder(labelled, views, run)
-    plain, train = embedder.rows(backbones.final, plan.final, pseudo_labels.final, FINAL)
-    if not backbones.folds:
-        return Dataset.of(plan, plain, train)
+
+    def with_field(rows: Rows, network: Network, fold: int | None, stage: Stage) -> Rows:
+        if not pseudo_labels:
+            return rows
+        answers = pseudo_labels.probabilities
+        own = answers.final if fold is None else answers.folds[fold]
+        return Rows.join([rows, *embedder.field_rows(network, pseudo_labels.views, own, stage)])
+
+    plain, everyone = embedder.rows(backbones.final, plan.final, FINAL)
     splits = []
     for k, fold in enumerate(plan.folds):
         stage = fold_stage(k, len(plan.folds))
-        plain, own = embedder.rows(backbones.folds[k], fold.train, pseudo_labels.folds[k], stage)
-        splits.append(Split(own, plain[fold.held_out]))
-    return Dataset(train, splits)
+        if backbones.folds:
+            network = backbones.folds[k]
+            seen, train = embedder.rows(network, fold.train, stage)
+        else:
+            network = backbones.final
+            seen = plain
+            train = everyone.without(fold.held_out)
+        splits.append(Split(with_field(train, network, k, stage), seen[fold.held_out]))
+    validation = plain[plan.validation] if len(plan.validation) else None
+    return Dataset(with_field(everyone, backbones.final, None, FINAL), splits, validation)
 
 
 def learn_familiarity(
@@ -75,30 +87,31 @@ class Embedder:
     views: SharedViews
     run: Run
 
-    def rows(
-        self, network: Network, train: np.ndarray, taught: TrainingSet | None, stage: Stage
-    ) -> tuple[Rows, Rows]:
-        """A row for every labelled photo as it is; and all the rows that a head learns from."""
+    def rows(self, network: Network, train: np.ndarray, stage: Stage) -> tuple[Rows, Rows]:
+        """A row for every labelled photo as it is; and every row of the photos in `train`."""
         everyone = np.arange(len(self.labelled))
         plain = self._rows(network, self.views.plain, everyone, stage.part("embedded"))
         parts = [plain[train]]
         if self.views.augmented.each:
             parts.append(self._rows(network, self.views.augmented, train, stage.part("views")))
-        if taught and taught.targets.max() > _SURE:
-            parts.append(self._pseudo_labelled(network, taught, stage.part("field")))
         return plain, Rows.join(parts)
 
-    def _rows(self, network: Network, views: Views, photos: np.ndarray, stage: Stage) -> Rows:
-        x = self.run.once(stage, lambda: views.embed(network, photos).embeddings)
-        indices = np.tile(photos, views.each)
-        return Rows(x, self.labelled.labels[indices], indices)
-
-    def _pseudo_labelled(self, network: Network, taught: TrainingSet, stage: Stage) -> Rows:
-        """The photos that the teachers are sure of, drawn from the classes in turn."""
-        labels = taught.targets.argmax(axis=1)
-        sure = np.flatnonzero(taught.targets.max(axis=1) > _SURE)
+    def field_rows(
+        self, network: Network, field: SharedViews, answers: np.ndarray, stage: Stage
+    ) -> list[Rows]:
+        """The photos that the teachers are sure of, if any, drawn from the classes in turn."""
+        labels = answers.argmax(axis=1)
+        sure = np.flatnonzero(answers.max(axis=1) > _SURE)
+        if not len(sure):
+            return []
         sure = sure[balanced_subset(labels[sure], _MOST_PSEUDO_LABELS)]
-        indices = taught.indices[sure]
-        photos = taught.windows.photos
-        x = self.run.once(stage, lambda: embed(network, photos, indices).embeddings)
-        return Rows(x, labels[sure], len(self.labelled) + indices)
+        x = self.embed(network, field.plain, sure, stage.part("field"))
+        return [Rows(x, labels[sure], len(self.labelled) + sure)]
+
+    def embed(self, network: Network, views: Views, photos: np.ndarray, stage: Stage) -> np.ndarray:
+        return self.run.once(stage, lambda: views.embed(network, photos).embeddings)
+
+    def _rows(self, network: Network, views: Views, photos: np.ndarray, stage: Stage) -> Rows:
+        indices = np.tile(photos, views.each)
+        x = self.embed(network, views, photos, stage)
+        return Rows(x, self.labelled.labels[indices], indices)

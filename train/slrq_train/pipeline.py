@@ -8,7 +8,7 @@ from slrq.photos.walk import PathName
 from slrq.quantum.kernel import KernelFunction
 from slrq.storage.files import check_writable
 from slrq_train.backbone.embed import embed
-from slrq_train.backbones import fit_backbones
+from slrq_train.backbones import adapt_folds, finish_backbones
 from slrq_train.data.splits import split
 from slrq_train.device import choose_device
 from slrq_train.embeddings import embed_folds, learn_familiarity
@@ -23,9 +23,10 @@ from slrq_train.preflight import Job, check, preflight
 from slrq_train.recipe import Recipe, load_recipe
 from slrq_train.record import record_history, record_training, write_model
 from slrq_train.refit.pipeline import train_from
-from slrq_train.run import LABELLED
-from slrq_train.teachers import ask_teachers, drop_unfamiliar
-from slrq_train.views import share_views, views_a_photo
+from slrq_train.run import LABELLED, STUDENT
+from slrq_train.teaching.screening import drop_unfamiliar
+from slrq_train.teaching.teachers import ask_teachers
+from slrq_train.views import share_views, stretch, views_a_photo
 
 
 def fit(job: Job) -> ModelParts:
@@ -38,9 +39,11 @@ def fit(job: Job) -> ModelParts:
     each = views_a_photo(len(labelled), recipe.svm)
     views = share_views(job.pretrained, labelled.photos, recipe.adapt, each, run, LABELLED)
 
+    steps = stretch(recipe.adapt.fold_steps, len(labelled))
+    adapted = adapt_folds(views, labelled, plan, recipe.adapt, steps, run, STUDENT)
     unlabelled = drop_unfamiliar(job.unlabelled, labelled, views.plain, run)
-    pseudo_labels = ask_teachers(labelled, unlabelled, job.pretrained, plan, prior, recipe, run)
-    backbones = fit_backbones(views, labelled, pseudo_labels, plan, recipe, run)
+    pseudo_labels = ask_teachers(adapted, views, labelled, unlabelled, plan, prior, recipe, run)
+    backbones = finish_backbones(adapted, views, labelled, pseudo_labels, plan, recipe, run)
     embeddings = embed_folds(backbones, views, labelled, pseudo_labels, plan, run)
 
     head = fit_head(embeddings, prior, recipe, job.backend, run.seed)  # SLR, AALR, alignment, SVM
@@ -60,7 +63,7 @@ def fit(job: Job) -> ModelParts:
     report_chance(head.fit, calibration)
     report_suspects(labelled, head.fit, calibration)
 
-    used = len(unlabelled) if pseudo_labels.final or estimating else 0
+    used = len(unlabelled) if pseudo_labels or estimating else 0
     return ModelParts(
         labelled.classes,
         export_backbone(job, backbones.final, head.classifier),
@@ -146,6 +149,7 @@ def train(
     check_writable(out, overwrite)
     if not isinstance(recipe, Recipe):
         recipe = load_recipe("standard" if recipe is None else recipe)
+    recipe = recipe.for_data(bool(unlabelled))
     device = choose_device(device)
     job = preflight(
         check(data, tables, recipe),

@@ -33,6 +33,7 @@ from slrq_train.head.slr import latent_dimensions
 from slrq_train.quantum.choice import backend_kernel
 from slrq_train.recipe import Recipe
 from slrq_train.run import Run
+from slrq_train.teaching.frozen import FrozenTeacher
 from slrq_train.views import views_a_photo
 
 
@@ -78,6 +79,7 @@ def preflight(
 ) -> Job:
     """Read the photos, build every network, and try the back end and the export."""
     configure(device)
+    recipe = recipe.for_data(bool(unlabelled))
     rng = np.random.default_rng(seed)
     labelled = _draw(records, recipe, shots, rng)
     plan = split(labelled, recipe.held_out, shots)
@@ -85,14 +87,19 @@ def preflight(
     symptoms = len(labelled.map_names)
     pretrained = pretrained_network(recipe.backbone, recipe.adapt, symptoms, device)
     for teacher in recipe.teaching.teachers:
-        Network(teacher.backbone, symptoms, adaptable=True)
+        if teacher.adapt.frozen:
+            FrozenTeacher(teacher.backbone, device)
+        else:
+            Network(teacher.backbone, symptoms, adaptable=True)
 
     backend = Backend(kernel or backend_kernel(recipe.backend, seed, device), device)
     _check_backend(backend, labelled, pretrained, recipe, plan)
     if unlabelled and not (recipe.teaching.teachers or recipe.mix.estimate):
         log.warning("--unlabelled is not used: this recipe has no teachers, and no mix.estimate")
         unlabelled = None
-    field = load_unlabelled(unlabelled, labelled.photos, recipe.backbone.size, rng)
+    field = load_unlabelled(
+        unlabelled, labelled.photos, recipe.backbone.size, rng, recipe.teaching.photos
+    )
     exporter = Exporter(pretrained)
 
     log.info(
@@ -151,5 +158,6 @@ def _run_key(labelled: LabelledPhotos, unlabelled: Photos, recipe: Recipe, seed:
     ]
     digest = hashlib.sha256(msgspec.json.encode(facts))
     for backbone in recipe.backbones:
-        digest.update(weights_file(backbone).read_bytes())
+        with weights_file(backbone).open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:16]

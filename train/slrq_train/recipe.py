@@ -55,22 +55,21 @@ class AdaptSettings(Section, frozen=True):
 
 
 class TeacherSettings(Section, frozen=True):
-    """A network that gives pseudo-labels to unlabelled photos."""
+    """A network that helps to label the unlabelled photos. With no steps it stays frozen."""
 
     backbone: BackboneSettings
-    adapt: AdaptSettings
-
-    def __post_init__(self) -> None:
-        if self.adapt.frozen:
-            raise ValueError("a teacher needs adapt.steps above 0")
+    adapt: AdaptSettings = AdaptSettings()
 
 
 class TeachingSettings(Section, frozen=True):
-    """The teachers, and the student's steps when it learns from them."""
+    """The teachers, and how the student goes on to learn from their pseudo-labels."""
 
     teachers: tuple[TeacherSettings, ...] = ()
+    photos: Annotated[int, Meta(ge=50, le=20_000)] = 20_000
     steps: Count = 3000
     fold_steps: Count = 1000
+    batch: Annotated[int, Meta(ge=2, le=1024)] = 12
+    windows: Count = 8000
 
 
 class HeldOutSettings(Section, frozen=True):
@@ -217,30 +216,23 @@ class Recipe(Section, frozen=True):
     backend: BackendSettings = BackendSettings()
 
     def __post_init__(self) -> None:
-        if self.adapt.frozen:
-            self._check_frozen()
+        if self.adapt.frozen and self.backbone.embedding in ("symptoms", "all"):
+            # The embedding often comes from the base recipe, so the error says what to write.
+            raise ValueError(
+                "with adapt.steps = 0 the backbone is frozen, so it has no embedding "
+                f'"{self.backbone.embedding}". Set embedding = "stages" under [backbone], '
+                "or else steps above 0 under [adapt]"
+            )
         if self.angles.interval != "tuned" and self.angles.interval[0] >= self.angles.interval[1]:
             raise ValueError("angles.interval must rise from its first number to its second")
-
-    def _check_frozen(self) -> None:
-        """These settings often come from the base recipe, so the error says what to write."""
-        causes = []
-        remedies = []
-        if self.backbone.embedding in ("symptoms", "all"):
-            causes.append(f'has no embedding "{self.backbone.embedding}"')
-            remedies.append('embedding = "stages" under [backbone]')
-        if self.teaching.teachers:
-            causes.append("cannot learn from teachers")
-            remedies.append("teachers = [] under [teaching]")
-        if causes:
-            raise ValueError(
-                f"with adapt.steps = 0 the backbone is frozen, so it {' and '.join(causes)}. "
-                f"Set {' and '.join(remedies)}, or else steps above 0 under [adapt]"
-            )
 
     @property
     def backbones(self) -> list[BackboneSettings]:
         return [self.backbone, *(teacher.backbone for teacher in self.teaching.teachers)]
+
+    def for_data(self, unlabelled: bool) -> "Recipe":
+        """With no unlabelled photos the teachers have no part, and their weights are not needed."""
+        return self if unlabelled else self.changed(teaching={"teachers": []})
 
     def changed(self, **sections: dict[str, Any]) -> "Recipe":
         """A copy with some settings replaced: `recipe.changed(svm={"c": [1]})`."""

@@ -26,6 +26,8 @@ class Stage:
 
 
 LABELLED = Stage("labelled", "the labelled photos")
+UNLABELLED = Stage("unlabelled", "the unlabelled photos")
+STUDENT = Stage("student", "the network")
 FINAL = Stage("final", "the final network")
 
 

@@ -24,10 +24,10 @@ def embed(network: Network, photos: Photos, indices: np.ndarray | None = None) -
     )
 
 
-def batches_of(indices: np.ndarray, device: str, doing: str = "Embedding") -> Iterator[np.ndarray]:
+def batches_of(indices: np.ndarray, device: str, quiet: bool = False) -> Iterator[np.ndarray]:
     size = 64 if device == "cuda" else 8  # small batches stay in a CPU's cache
     starts = range(0, len(indices), size)
-    for start in progress(starts, len(starts), doing, "batch"):
+    for start in starts if quiet else progress(starts, len(starts), "Embedding", "batch"):
         yield indices[start : start + size]
 
 

@@ -10,11 +10,13 @@ from slrq.photos.walk import PathName, find_photos
 from slrq_train.data.duplicates import copy_pairs
 from slrq_train.data.photos import PhotoReader, Photos
 
-MAX_UNLABELLED_PHOTOS = 20_000
-
 
 def load_unlabelled(
-    folder: PathName | None, labelled: Photos, size: int, rng: np.random.Generator
+    folder: PathName | None,
+    labelled: Photos,
+    size: int,
+    rng: np.random.Generator,
+    most: int = 20_000,
 ) -> Photos:
     """The readable photos in `folder`, less any copies of the labelled ones."""
     reader = PhotoReader(size)
@@ -23,9 +25,9 @@ def load_unlabelled(
     listing = find_photos([folder])
     listing.report()
     paths = listing.photos
-    if len(paths) > MAX_UNLABELLED_PHOTOS:
-        log.info("Drawing %s of the unlabelled photos", f"{MAX_UNLABELLED_PHOTOS:,}")
-        paths = [paths[k] for k in rng.permutation(len(paths))[:MAX_UNLABELLED_PHOTOS]]
+    if len(paths) > most:
+        log.info("Drawing %s of the unlabelled photos", f"{most:,}")
+        paths = [paths[k] for k in rng.permutation(len(paths))[:most]]
     if not reader.read(paths):
         raise SlrqError(f"{os.fspath(folder)}: no readable photos to use as unlabelled ones")
     photos = reader.finish()

@@ -58,14 +58,12 @@ def interval_for(
         return float(np.median(gram[above])) - median
 
     # The kernel is periodic, so its median may rise again. Only the first crossing will do.
-    # One qubit's kernel is cos² of the difference: past π/2 the furthest rows grow alike again.
-    widths = _WIDTHS / 2 if circuit.qubits == 1 else _WIDTHS
-    log_widths = np.log(widths)
+    log_widths = np.log(_WIDTHS)
     first = next((k for k, each in enumerate(log_widths) if excess(each) <= 0), None)
     if first is None:  # few qubits may never get down to the median
-        width = float(widths[-1])
+        width = float(_WIDTHS[-1])
     elif first == 0:
-        width = float(widths[0])
+        width = float(_WIDTHS[0])
     else:
         width = float(np.exp(bisect(excess, *log_widths[first - 1 : first + 1], xtol=0.01)))
     return circuit.centre - width / 2, circuit.centre + width / 2

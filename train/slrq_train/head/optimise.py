@@ -13,7 +13,7 @@ from slrq_train.recipe import AlignmentSettings
 Loss = Callable[[Array, int], Array]  # of θ, on the mini-batch of a step
 
 _MOST_THETA = 2.0  # a longer trial step could leave the kernel flat, with no gradient to return by
-_SMALL_GAIN = 5e-3  # as a share of the loss
+_SMALL_GAIN = 1e-3  # as a share of the loss
 
 
 class Descent(NamedTuple):

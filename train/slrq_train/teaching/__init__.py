@@ -1,0 +1,1 @@
+"""Learning from unlabelled photos: teachers give them pseudo-labels, for the student to learn."""
