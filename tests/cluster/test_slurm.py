@@ -79,7 +79,7 @@ def profile(field, tiny_recipe):
         return "--profile", "site.toml"
 
     shutil.copy(tiny_recipe.with_suffix(".safetensors"), ".")
-    Path("r.toml").write_text(tiny_recipe.read_text().replace("steps = 80", "steps = 120"))
+    Path("r.toml").write_text(tiny_recipe.read_text().replace("steps = 80", "steps = 700"))
     return written
 
 

@@ -16,14 +16,12 @@ from slrq_train.data.rows import Dataset, Rows, Split
 from slrq_train.data.sampling import balanced_subset
 from slrq_train.data.splits import SplitPlan
 from slrq_train.device import mixed_precision
-from slrq_train.head.familiarity import fit_familiarity
+from slrq_train.head.familiarity import familiar_photos, fit_familiarity
 from slrq_train.run import FINAL, Run, Stage, fold_stage
 from slrq_train.views import SharedViews
 
 _SURE = 0.7
 _MOST_PSEUDO_LABELS = 1000
-_MOST_FAMILIAR_PHOTOS = 3000  # enough to describe what the photos are like
-_RELIT_VIEWS = 120
 
 
 def embed_folds(
@@ -64,8 +62,7 @@ def learn_familiarity(
 ) -> Familiarity:
     """Light and focus vary in the field, and must not make a photo unfamiliar."""
     labels = labelled.labels
-    some = balanced_subset(labels, _MOST_FAMILIAR_PHOTOS)
-    again = np.resize(balanced_subset(labels, _RELIT_VIEWS), min(_RELIT_VIEWS, 3 * len(labels)))
+    some, again = familiar_photos(labels)
     rng = run.rng(FINAL.part("relit"))
 
     def relit_statistics(pixels: torch.Tensor) -> list[torch.Tensor]:
