@@ -15,18 +15,27 @@ _MOST_NAMED = 20
 
 
 def progress(items: Iterable[Item], total: int, doing: str, unit: str = "photo") -> Iterator[Item]:
-    """A bar on a terminal, and an occasional plain line in a job's log."""
+    """A bar on a terminal, and an occasional plain line in a job's log. Both give the time left."""
     if sys.stderr.isatty() and log.isEnabledFor(logging.INFO) and total > 1:
         from tqdm import tqdm
 
         yield from tqdm(items, desc=doing, total=total, unit=unit, leave=False)
         return
-    last = time.monotonic()
+    started = time.monotonic()
+    last = started
     for done, item in enumerate(items, 1):
         yield item
-        if time.monotonic() - last >= _SECONDS_A_LINE:
-            log.info("%s: %s of %s", doing, f"{done:,}", count(total, unit))
-            last = time.monotonic()
+        now = time.monotonic()
+        if now - last >= _SECONDS_A_LINE:
+            left = _duration((now - started) / done * (total - done))
+            log.info("%s: %s of %s, %s left", doing, f"{done:,}", count(total, unit), left)
+            last = now
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 def count(number: int, noun: str) -> str:
