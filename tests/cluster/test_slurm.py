@@ -96,6 +96,7 @@ def test_an_interrupted_training_job_requeues_and_ends_with_the_unbroken_runs_mo
         shell(*interruption)
         until(lambda: job_field(job, "JobState") == "PENDING")
         assert job_field(job, "Restarts") == str(restarts)
+        time.sleep(2)  # Slurm revokes a job that restarts in the second of its requeueing
         shell("scontrol", "update", f"JobId={job}", "StartTime=now")
     until(lambda: job_field(job, "JobState") in ("COMPLETED", "FAILED"))
     assert "Resuming" in Path(f"m.slrq.job/train-{job}.log").read_text()
