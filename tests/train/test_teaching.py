@@ -83,6 +83,14 @@ def test_teachers_weights_are_needed_only_with_unlabelled_photos(field):
     assert "lost.pt: no such" in cli(*call, "--unlabelled", field, status=1).stderr
 
 
+def test_only_a_large_field_takes_the_place_of_folds_and_windows():
+    standard = load_recipe("standard")
+    assert standard.for_field(60) == standard
+    assert standard.for_field(2000).held_out.folds < standard.held_out.folds
+    assert standard.changed(held_out={"folds": 2}).for_field(2000).held_out.folds == 2
+    assert standard.for_data(unlabelled=False).for_field(2000).adapt == standard.adapt
+
+
 def clusters(rng, y, strength):
     """One network's features of photos of classes `y`, of which the first 18 are labelled."""
     x = standardise(strength * rng.normal(size=(4, 60))[y] + rng.normal(size=(len(y), 60)))

@@ -56,7 +56,9 @@ def test_quick_learns_real_beans_from_ten_photos_a_class(real, tmp_path):
 
 def test_standard_learns_real_coffee_even_at_a_tenth_of_its_cost(real, tmp_path):
     recipe = load_recipe("standard").changed(
-        backbone={"size": 128}, adapt={"steps": 100, "fold_steps": 50}, held_out={"folds": 2}
+        backbone={"size": 128},
+        adapt={"steps": 100, "fold_steps": 50, "windows": 800},
+        held_out={"folds": 2},
     )
     model = pipeline.train([real / "coffee/train"], tmp_path / "m.slrq", recipe=recipe, shots=10)
     assert evaluate(model, [real / "coffee/test"])["accuracy"] > 0.7

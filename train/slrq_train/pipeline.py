@@ -31,8 +31,9 @@ from slrq_train.views import share_views, stretch, views_a_photo
 
 def fit(job: Job) -> ModelParts:
     labelled = job.labelled
-    recipe = job.recipe
     run = job.run
+    unlabelled = drop_unfamiliar(job.unlabelled, labelled, job.pretrained, job.recipe, run)
+    recipe = job.recipe.for_field(len(unlabelled))
 
     plan = split(labelled, recipe.held_out, job.shots)
     prior = class_prior(labelled.classes, recipe.mix, labelled.audit_counts)
@@ -41,7 +42,6 @@ def fit(job: Job) -> ModelParts:
 
     steps = stretch(recipe.adapt.fold_steps, len(labelled))
     adapted = adapt_folds(views, labelled, plan, recipe.adapt, steps, run, STUDENT)
-    unlabelled = drop_unfamiliar(job.unlabelled, labelled, views.plain, run)
     pseudo_labels = ask_teachers(adapted, views, labelled, unlabelled, plan, prior, recipe, run)
     backbones = finish_backbones(adapted, views, labelled, pseudo_labels, plan, recipe, run)
     embeddings = embed_folds(backbones, views, labelled, pseudo_labels, plan, run)

@@ -17,6 +17,8 @@ from slrq.storage.settings import (
 
 BUILT_IN = Path(__file__).with_name("recipes")
 
+_LARGE_FIELD = 200
+
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 Whole = Annotated[int, Meta(ge=0, le=1_000_000)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -47,7 +49,7 @@ class AdaptSettings(Section, frozen=True):
     batch: Annotated[int, Meta(ge=2, le=1024)] = 8
     learning_rate: Positive = 5e-4
     frozen_stages: Whole = 3
-    windows: Count = 2000
+    windows: Count = 8000
 
     @property
     def frozen(self) -> bool:
@@ -70,6 +72,8 @@ class TeachingSettings(Section, frozen=True):
     fold_steps: Count = 1000
     batch: Annotated[int, Meta(ge=2, le=1024)] = 12
     windows: Count = 8000
+    most_folds: Annotated[int, Meta(ge=2, le=20)] = 20
+    most_labelled_windows: Count = 1_000_000
 
 
 class HeldOutSettings(Section, frozen=True):
@@ -233,6 +237,16 @@ class Recipe(Section, frozen=True):
     def for_data(self, unlabelled: bool) -> "Recipe":
         """With no unlabelled photos the teachers have no part, and their weights are not needed."""
         return self if unlabelled else self.changed(teaching={"teachers": []})
+
+    def for_field(self, photos: int) -> "Recipe":
+        """A field of this many usable photos brings the variety that folds and windows give."""
+        teaching = self.teaching
+        if not teaching.teachers or photos < _LARGE_FIELD:
+            return self
+        return self.changed(
+            held_out={"folds": min(self.held_out.folds, teaching.most_folds)},
+            adapt={"windows": min(self.adapt.windows, teaching.most_labelled_windows)},
+        )
 
     def changed(self, **sections: dict[str, Any]) -> "Recipe":
         """A copy with some settings replaced: `recipe.changed(svm={"c": [1]})`."""

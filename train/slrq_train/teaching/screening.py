@@ -6,10 +6,12 @@ from sklearn.preprocessing import normalize
 
 from slrq.messages import count, log
 from slrq_train.backbone.embed import embed
+from slrq_train.backbone.network import Network
 from slrq_train.backbone.views import Views
 from slrq_train.data.labelled import LabelledPhotos
 from slrq_train.data.photos import Photos
 from slrq_train.embeddings import learn_familiarity
+from slrq_train.recipe import Recipe
 from slrq_train.run import UNLABELLED, Run
 from slrq_train.teaching.cotraining import Features
 
@@ -18,12 +20,15 @@ _NOISE = 0.1
 _KNOWN_KEPT = 0.93
 
 
-def drop_unfamiliar(unlabelled: Photos, labelled: LabelledPhotos, plain: Views, run: Run) -> Photos:
+def drop_unfamiliar(
+    unlabelled: Photos, labelled: LabelledPhotos, start: Network, recipe: Recipe, run: Run
+) -> Photos:
     """Keep the unlabelled photos that look like the labelled ones. The rest is junk."""
 
     def familiar_indices() -> np.ndarray:
-        is_familiar = learn_familiarity(plain.start, plain, labelled, run)
-        return np.flatnonzero(is_familiar(embed(plain.start, unlabelled).stage_statistics))
+        plain = Views(start, labelled.photos, low_precision=not recipe.adapt.frozen)
+        is_familiar = learn_familiarity(start, plain, labelled, run)
+        return np.flatnonzero(is_familiar(embed(start, unlabelled).stage_statistics))
 
     if not unlabelled:
         return unlabelled
