@@ -11,7 +11,7 @@ from slrq_train.backbone.network import Network
 from slrq_train.data.sampling import balanced_subset
 from slrq_train.preflight import Job
 
-_PHOTOS_CHECKED = 12
+_PHOTOS_CHECKED = 24
 _TOLERANCE = 0.01
 
 
