@@ -9,7 +9,6 @@ import msgspec
 import numpy as np
 
 from slrq import __version__
-from slrq.labels.dataset import labelled_photos
 from slrq.labels.describe import describe_labels
 from slrq.labels.table import LabelRecord
 from slrq.messages import count, join_names, log
@@ -20,7 +19,7 @@ from slrq_train.backbone.graph import Exporter
 from slrq_train.backbone.network import Network, pretrained_network
 from slrq_train.backbone.weights import weights_file
 from slrq_train.checkpoint import Checkpoint
-from slrq_train.data.labelled import LabelledPhotos, load_labelled, trainable_classes
+from slrq_train.data.labelled import LabelledPhotos, load_labelled
 from slrq_train.data.photos import Photos
 from slrq_train.data.rows import Dataset, Rows
 from slrq_train.data.splits import SplitPlan, report_untested, split
@@ -28,12 +27,13 @@ from slrq_train.data.unlabelled import load_unlabelled
 from slrq_train.device import configure
 from slrq_train.head.backend import Backend, MeteredKernel, check_qubits
 from slrq_train.head.chain import fit_head
-from slrq_train.head.prior import class_prior, uniform_prior
+from slrq_train.head.prior import uniform_prior
 from slrq_train.head.slr import latent_dimensions
 from slrq_train.quantum.choice import backend_kernel
 from slrq_train.recipe import Recipe
 from slrq_train.run import Run
 from slrq_train.teaching.frozen import FrozenTeacher
+from slrq_train.usable import usable_labels
 from slrq_train.views import views_a_photo
 
 
@@ -55,13 +55,9 @@ def check(
     data: Sequence[PathName], tables: Sequence[PathName], recipe: Recipe
 ) -> list[LabelRecord]:
     """The labels, once it is known that their classes, the recipe and its weights are usable."""
-    records = labelled_photos(data, tables)
-    classes = trainable_classes([record.label for record in records])
-    class_prior(classes, recipe.mix)
-    backend_kernel(recipe.backend)
+    records = usable_labels(data, tables, recipe)
     for backbone in recipe.backbones:
         weights_file(backbone)
-    records = [record for record in records if record.label in classes]
     log.info("%s", describe_labels(records))
     return records
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from slrq.errors import SlrqError
-from slrq.labels.dataset import labelled_photos
 from slrq.labels.describe import describe_labels
 from slrq.labels.table import LabelRecord
 from slrq.messages import count, join_names, log
@@ -17,11 +16,11 @@ from slrq.photos.identity import file_id
 from slrq.photos.walk import PathName, find_photos
 from slrq.quantum.kernel import KernelFunction
 from slrq.storage.settings import validate_settings
-from slrq_train.data.labelled import LabelledPhotos, load_labelled, trainable_classes
+from slrq_train.data.labelled import LabelledPhotos, load_labelled
 from slrq_train.head.backend import Backend
-from slrq_train.head.prior import class_prior
 from slrq_train.quantum.choice import backend_kernel
 from slrq_train.recipe import Recipe, load_recipe
+from slrq_train.usable import usable_labels
 
 # The sections of a recipe that act after the network. The others made it, and cannot change.
 HEAD_SECTIONS = ("held_out", "latent", "angles", "circuit", "alignment", "svm", "mix", "backend")
@@ -54,11 +53,7 @@ def check(
     data: Sequence[PathName], tables: Sequence[PathName], old: Model, recipe: Recipe
 ) -> list[LabelRecord]:
     """The labels, spelt as the old model spells them, once they are known to be usable."""
-    records = labelled_photos(data, tables, old.classes)
-    classes = trainable_classes([record.label for record in records])
-    class_prior(classes, recipe.mix)
-    backend_kernel(recipe.backend)
-    records = [record for record in records if record.label in classes]
+    records = usable_labels(data, tables, recipe, old.classes)
     log.info("%s", describe_labels(records))
     return records
 
