@@ -56,12 +56,16 @@ class Novelty:
     """A photo that lies far from every known class may be of a new one, whatever its scores."""
 
     classes: Gaussians
+    strangeness: np.ndarray  # (values,): towards field photos that no labelled one was like, or 0
     limits: np.ndarray  # (classes,): the log distance past which each label is in doubt
     spread: float  # of held-out photos' log distances
 
+    def log_distance(self, embeddings: np.ndarray) -> np.ndarray:
+        return np.log(self.classes.distance(embeddings)) + embeddings @ self.strangeness
+
     def excess(self, embeddings: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """By how many spreads each photo lies past its label's limit."""
-        return (np.log(self.classes.distance(embeddings)) - self.limits[labels]) / self.spread
+        return (self.log_distance(embeddings) - self.limits[labels]) / self.spread
 
     def temper(self, probabilities: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
         """Even out a far photo's probabilities, (..., classes), which leaves their order."""

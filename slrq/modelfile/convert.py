@@ -167,6 +167,7 @@ def _load_familiarity(stored: schema.Familiarity, members: StoredMembers) -> Fam
 def _store_novelty(novelty: Novelty, members: NewMembers) -> schema.Novelty:
     return schema.Novelty(
         classes=_store_gaussians("novelty", novelty.classes, members),
+        strangeness=members.add_array("novelty/strangeness", novelty.strangeness),
         limits=members.add_array("novelty/limits", novelty.limits),
         spread=novelty.spread,
     )
@@ -175,6 +176,7 @@ def _store_novelty(novelty: Novelty, members: NewMembers) -> schema.Novelty:
 def _load_novelty(stored: schema.Novelty, members: StoredMembers) -> Novelty:
     return Novelty(
         classes=_load_gaussians(stored.classes, members),
+        strangeness=members.array(stored.strangeness),
         limits=members.array(stored.limits),
         spread=stored.spread,
     )

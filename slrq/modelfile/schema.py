@@ -98,6 +98,7 @@ class Familiarity(Strict):
 
 class Novelty(Strict):
     classes: Gaussians
+    strangeness: Member
     limits: Member
     spread: Annotated[float, Meta(gt=0)]
 

@@ -86,20 +86,21 @@ def profile(field, tiny_recipe):
 def test_an_interrupted_training_job_requeues_and_ends_with_the_unbroken_runs_model(profile):
     train = ("train", "field", "--recipe", "r.toml")
     job = cli("submit", *train, "--out", "m.slrq", *profile("")).stdout.strip()
+    log = Path(f"m.slrq.job/train-{job}.log")
     time_limit = ("scancel", "--batch", "--signal=USR1", job)
     pre_emption = ("scontrol", "requeue", job)
     for restarts, interruption in enumerate([time_limit, pre_emption], 1):
-        # A network is saved when it is finished or stopped, so the next one is then under way.
-        saved = 2 * restarts - 1
-        until(lambda saved=saved: len(list(Path().glob("m.slrq.checkpoint/*/*.pt"))) >= saved)
-        time.sleep(0.8)  # past the setting up of the next network, and into its steps
+        # The folds are saved once they are finished; the final network is then under way.
+        until(lambda: any(Path().glob("m.slrq.checkpoint/*/*.pt")))
+        until(lambda resumed=restarts - 1: log.read_text().count("Resuming") == resumed)
+        time.sleep(0.8)  # past the setting up of that network, and into its steps
         shell(*interruption)
         until(lambda: job_field(job, "JobState") == "PENDING")
         assert job_field(job, "Restarts") == str(restarts)
         time.sleep(2)  # Slurm revokes a job that restarts in the second of its requeueing
         shell("scontrol", "update", f"JobId={job}", "StartTime=now")
     until(lambda: job_field(job, "JobState") in ("COMPLETED", "FAILED"))
-    assert "Resuming" in Path(f"m.slrq.job/train-{job}.log").read_text()
+    assert log.read_text().count("Resuming") == 2
 
     one_core = os.environ | {"SLURM_CPUS_PER_TASK": "1"}
     shell(*SLRQ, *train, "--out", "unbroken.slrq", "--device", "cpu", env=one_core)

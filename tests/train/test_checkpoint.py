@@ -73,6 +73,20 @@ def test_a_run_stopped_twice_ends_with_the_unbroken_runs_model(taught):
     assert resumed == taught("unbroken.slrq")
 
 
+def test_a_run_stopped_in_the_middle_of_its_folds_goes_on_from_there(field, tiny_recipe):
+    def run(out):
+        train([field], out, recipe=tiny_recipe, checkpoints=KEPT)
+        return Path(out).read_bytes()
+
+    with counting_steps() as unbroken_steps:
+        unbroken = run("unbroken.slrq")
+    with counting_steps(stop_at=[3]) as steps:
+        with pytest.raises(Stopped):
+            run("m.slrq")
+        assert run("m.slrq") == unbroken
+    assert len(steps) == len(unbroken_steps)
+
+
 @pytest.mark.parametrize("change", ["damage", "seed", "teacher"])
 def test_progress_that_is_damaged_or_another_runs_is_not_used(taught, change):
     with counting_steps(stop_at=[5]), pytest.raises(Stopped):
@@ -123,12 +137,14 @@ def test_a_save_that_does_not_fit_names_the_cause_and_keeps_the_last_one(tmp_pat
     assert len(list(tmp_path.glob("key/*"))) == 1
 
 
-def test_ctrl_c_saves_the_step_and_says_how_to_resume(field, tiny_recipe, ctrl_c):
-    with counting_steps(stop_at=[3], sending=ctrl_c):
+def test_ctrl_c_saves_every_step_taken_and_says_how_to_resume(field, tiny_recipe, ctrl_c):
+    with counting_steps(stop_at=[3], sending=ctrl_c) as steps:
         said = cli("train", field, "--out", "m.slrq", "--recipe", tiny_recipe, status=1)
     assert "same command to resume from the progress in m.slrq.checkpoint" in said.stderr
     (saved,) = Path("m.slrq.checkpoint").glob("*/*.pt")
-    assert Checkpoint(saved.parent).load(saved.stem)["done"] == 3
+    state = Checkpoint(saved.parent).load(saved.stem)
+    assert state["done"] * len(state["learners"]) == len(steps)
+    assert all(learner["optimiser"] for learner in state["learners"])  # they had not finished
     assert signal.getsignal(ctrl_c) is signal.default_int_handler
 
 

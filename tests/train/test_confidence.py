@@ -126,7 +126,7 @@ def test_many_healthy_labels_hide_no_more_disease_than_an_even_number(real, mode
 def test_a_far_photo_loses_confidence_and_keeps_its_label(seed, classes, distance):
     free = np.random.default_rng(seed).dirichlet(np.full(classes, 0.2))
     at_zero = Gaussians(np.zeros((1, 1)), np.ones(1), np.zeros((1, 0)))
-    held = Novelty(at_zero, np.zeros(classes), 0.5).temper(free, np.array([distance]))
+    held = Novelty(at_zero, np.zeros(1), np.zeros(classes), 0.5).temper(free, np.array([distance]))
     assert held.sum() == pytest.approx(1)
     assert held.argmax() == free.argmax()
     if distance > 1:

@@ -15,7 +15,7 @@ from slrq.errors import SlrqError
 from slrq.labels.dataset import labelled_photos
 from slrq_train.backbone.augment import augment
 from slrq_train.backbone.embed import embed, over_batches, pixel_batches
-from slrq_train.backbone.finetune import TrainingSet, average_weights, fine_tune
+from slrq_train.backbone.finetune import Course, TrainingSet, average_weights, fine_tune
 from slrq_train.backbone.fuse_batchnorm import fuse_batchnorm
 from slrq_train.backbone.graph import Exporter
 from slrq_train.backbone.network import Network
@@ -37,7 +37,8 @@ def tuned(start, labelled, stage=FINAL):
     start.freeze(1)
     views = share_views(start, labelled.photos, settings, 1, Run(), FINAL)
     sets = [TrainingSet.of(labelled, views.windows, np.arange(len(labelled)), batch=2)]
-    return fine_tune(start, sets, labelled.class_maps, settings, 3, Run(), stage)
+    course = Course(start, sets, 3, stage)
+    return fine_tune([course], labelled.class_maps, settings, Run(), stage)[0]
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,9 @@ def test_other_backbones_learn_past_their_frozen_stages_and_export(
     assert all(map(torch.equal, start.buffers(), network.buffers()))
 
     exported = Backbone(name, 128, labelled.map_names, exporter.graph(network))
-    expected = over_batches(network, pixel_batches(network, labelled.photos, np.arange(1)))
+    expected = over_batches(
+        network, pixel_batches(labelled.photos, 128, "cpu", np.arange(1)), "cpu"
+    )
     for ours, theirs in zip(exported(labelled.photos.pixels(128)[0]), expected, strict=True):
         np.testing.assert_allclose(ours, theirs[0], rtol=1e-2, atol=1e-3)
 

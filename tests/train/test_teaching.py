@@ -20,7 +20,7 @@ from slrq_train.preflight import preflight
 from slrq_train.recipe import load_recipe
 from slrq_train.run import LABELLED, STUDENT
 from slrq_train.teaching.cotraining import CoTraining, Features, standardise
-from slrq_train.teaching.screening import of_known_classes
+from slrq_train.teaching.strangeness import Strangeness
 from slrq_train.teaching.teachers import ask_teachers
 from slrq_train.views import share_views
 
@@ -119,7 +119,8 @@ def test_a_teacher_that_knows_nothing_gets_less_weight():
 
 def test_a_disease_that_only_the_field_holds_gets_no_pseudo_label():
     y = np.r_[np.arange(18) % 3, np.arange(200) % 4]
-    known = of_known_classes(clusters(np.random.default_rng(0), y, 1.0), np.arange(9))
+    teacher = clusters(np.random.default_rng(0), y, 1.0)
+    known = Strangeness.measure([teacher], np.arange(9)).of_known_classes
     assert known[y[18:] == 3].mean() < 0.05
     assert known[y[18:] < 3].mean() > 0.7
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from slrq_train.backbone.evidence import fit_maps
-from slrq_train.backbone.finetune import TrainingSet, average_weights, fine_tune
+from slrq_train.backbone.finetune import Course, TrainingSet, average_weights, fine_tune
 from slrq_train.backbone.network import Network
 from slrq_train.data.labelled import LabelledPhotos
 from slrq_train.data.rows import PerFit
 from slrq_train.data.splits import SplitPlan
 from slrq_train.recipe import AdaptSettings, Recipe
-from slrq_train.run import FINAL, Run, Stage, fold_stage
+from slrq_train.run import FINAL, TAUGHT, Run, Stage, fold_stage
 from slrq_train.views import SharedViews, field_stretch, stretch
 
 _MOST_FIELD_SHARE = 0.75  # of a batch
@@ -27,6 +27,7 @@ class Backbones(NamedTuple):
 class PseudoLabels(NamedTuple):
     views: SharedViews  # of the unlabelled photos
     probabilities: PerFit[np.ndarray]  # (photos, classes), all 0 for a photo that is not used
+    strangeness: PerFit[np.ndarray]  # (photos,): the higher, the likelier a disease with no class
 
 
 def adapt_folds(
@@ -42,14 +43,12 @@ def adapt_folds(
     start = views.plain.start
     if settings.frozen:
         return [start]
-    networks = []
+    courses = []
     parts = [fold.train for fold in plan.folds] or [plan.final]
     for k, train in enumerate(parts):
         sets = [TrainingSet.of(labelled, views.windows, train, settings.batch)]
-        fold = fold_stage(k, len(parts))
-        stage = owner.part(fold.key, fold.label)
-        networks.append(fine_tune(start, sets, labelled.class_maps, settings, steps, run, stage))
-    return networks
+        courses.append(Course(start, sets, steps, owner.part(fold_stage(k, len(parts)).key)))
+    return fine_tune(courses, labelled.class_maps, settings, run, owner.part("folds", "the folds"))
 
 
 def finish_backbones(
@@ -67,35 +66,36 @@ def finish_backbones(
         fit_maps(network, labelled, views.plain, plan.final)
         return Backbones(network, [])
 
-    def tune(start: Network, sets: list[TrainingSet], steps: int, stage: Stage) -> Network:
-        return fine_tune(start, sets, labelled.class_maps, recipe.adapt, steps, run, stage)
+    def tune(courses: list[Course], stage: Stage) -> list[Network]:
+        return fine_tune(courses, labelled.class_maps, recipe.adapt, run, stage)
 
     if not pseudo_labels:
         sets = [TrainingSet.of(labelled, views.windows, plan.final, recipe.adapt.batch)]
         steps = stretch(recipe.adapt.steps, len(labelled))
-        final = tune(average_weights(adapted), sets, steps, FINAL)
+        (final,) = tune([Course(average_weights(adapted), sets, steps, FINAL)], FINAL)
         return Backbones(final, list(adapted) if plan.folds else [])
 
-    def teach(
+    def course(
         start: Network, train: np.ndarray, answers: np.ndarray, steps: int, stage: Stage
-    ) -> Network:
+    ) -> Course:
         batch = recipe.teaching.batch
         used = int(answers.any(axis=1).sum())
         share = int(batch * min(used / (used + len(train)), _MOST_FIELD_SHARE))
         sets = [TrainingSet.of(labelled, views.windows, train, batch - share)]
         if share:
             sets.append(_field_set(pseudo_labels, answers, share))
-        return tune(start, sets, field_stretch(steps, used + len(train)), stage)
+        return Course(start, sets, field_stretch(steps, used + len(train)), stage)
 
     answers = pseudo_labels.probabilities
-    folds = []
+    teaching = recipe.teaching
+    courses = []
     for k, fold in enumerate(plan.folds):
-        stage = fold_stage(k, len(plan.folds)).part("taught", "the teaching")
-        folds.append(
-            teach(adapted[k], fold.train, answers.folds[k], recipe.teaching.fold_steps, stage)
-        )
+        stage = fold_stage(k, len(plan.folds)).part("taught")
+        courses.append(course(adapted[k], fold.train, answers.folds[k], teaching.fold_steps, stage))
+    folds = tune(courses, TAUGHT) if courses else []
     start = average_weights(folds or adapted)
-    return Backbones(teach(start, plan.final, answers.final, recipe.teaching.steps, FINAL), folds)
+    (final,) = tune([course(start, plan.final, answers.final, teaching.steps, FINAL)], FINAL)
+    return Backbones(final, folds)
 
 
 def _field_set(pseudo_labels: PseudoLabels, answers: np.ndarray, batch: int) -> TrainingSet:

@@ -11,6 +11,7 @@ from slrq.errors import SlrqError
 
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
+_M_ARENA_MAX = -8
 
 
 def choose_device(name: str) -> str:
@@ -42,6 +43,7 @@ def configure(device: str) -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 2**30)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+        libc.mallopt(_M_ARENA_MAX, 1)  # other threads' arenas would give their memory back
 
 
 def mixed_precision(device: str, wanted: bool = True) -> torch.autocast:
@@ -52,4 +54,5 @@ def has_bf16(device: str) -> bool:
     """Only where the processor has it: emulated, it is slower than single precision."""
     if device == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    allowed = torch.backends.cpu.get_cpu_capability() == "AVX512"  # ATEN_CPU_CAPABILITY can bar it
+    return allowed and bool(torch.cpu._is_avx512_bf16_supported())

@@ -12,16 +12,17 @@ from slrq_train.backbone.network import Network
 from slrq_train.backbone.views import Views
 from slrq_train.backbones import Backbones, PseudoLabels
 from slrq_train.data.labelled import LabelledPhotos
-from slrq_train.data.rows import Dataset, Rows, Split
+from slrq_train.data.rows import Dataset, PerFit, Rows, Split
 from slrq_train.data.sampling import balanced_subset
 from slrq_train.data.splits import SplitPlan
 from slrq_train.device import mixed_precision
-from slrq_train.head.familiarity import familiar_photos, fit_familiarity
+from slrq_train.head.familiarity import Linear, familiar_photos, fit_familiarity, fit_strangeness
 from slrq_train.run import FINAL, Run, Stage, fold_stage
 from slrq_train.views import SharedViews
 
 _SURE = 0.7
 _MOST_PSEUDO_LABELS = 1000
+_PHOTOS_FOR_STRANGENESS = 500
 
 
 def embed_folds(
@@ -57,6 +58,29 @@ def embed_folds(
     return Dataset(with_field(everyone, backbones.final, None, FINAL), splits, validation)
 
 
+def learn_strangeness(
+    backbones: Backbones, pseudo_labels: PseudoLabels | None, run: Run
+) -> PerFit[Linear] | None:
+    """For each fit, the direction in its embeddings in which the field's strange photos lie."""
+    if not pseudo_labels:
+        return None
+
+    def learn(network: Network, strangeness: np.ndarray, stage: Stage) -> Linear:
+        ranks = np.linspace(0, len(strangeness) - 1, _PHOTOS_FOR_STRANGENESS).astype(int)
+        some = np.argsort(strangeness, kind="stable")[np.unique(ranks)]
+        field = pseudo_labels.views.plain
+        x = run.once(stage.part("strange"), lambda: field.embed(network, some).embeddings)
+        return fit_strangeness(x, strangeness[some])
+
+    by_fold = pseudo_labels.strangeness.folds
+    networks = backbones.folds or [backbones.final] * len(by_fold)
+    folds = [
+        learn(network, own, fold_stage(k, len(by_fold)))
+        for k, (network, own) in enumerate(zip(networks, by_fold, strict=True))
+    ]
+    return PerFit(learn(backbones.final, pseudo_labels.strangeness.final, FINAL), folds)
+
+
 def learn_familiarity(
     network: Network, plain: Views, labelled: LabelledPhotos, run: Run
 ) -> Familiarity:
@@ -65,12 +89,13 @@ def learn_familiarity(
     some, again = familiar_photos(labels)
     rng = run.rng(FINAL.part("relit"))
 
-    def relit_statistics(pixels: torch.Tensor) -> list[torch.Tensor]:
-        view = relight(pixels, rng)
+    def statistics(view: torch.Tensor) -> list[torch.Tensor]:
         with mixed_precision(network.device):
             return [network(view)[1]]
 
-    (relit,) = over_batches(relit_statistics, pixel_batches(network, labelled.photos, again))
+    batches = pixel_batches(labelled.photos, network.size, network.device, again)
+    views = (relight(pixels, rng) for pixels in batches)
+    (relit,) = over_batches(statistics, views, network.device)
     return fit_familiarity(
         Rows(plain.embed(network, some).stage_statistics, labels[some], some),
         Rows(relit, labels[again], again),

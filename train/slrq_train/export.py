@@ -20,9 +20,8 @@ def export_backbone(job: Job, network: Network, classifier: Classifier) -> Backb
     labelled = job.labelled
     backbone = Backbone(network.name, network.size, labelled.map_names, job.exporter.graph(network))
     some = balanced_subset(labelled.labels, _PHOTOS_CHECKED)
-    embeddings, statistics, maps = over_batches(
-        network, pixel_batches(network, labelled.photos, some)
-    )
+    batches = pixel_batches(labelled.photos, network.size, network.device, some)
+    embeddings, statistics, maps = over_batches(network, batches, network.device)
     exported = list(map_in_order(backbone, labelled.photos.pixels(network.size)[some]))
     scores = classifier.scores(np.array([each.embedding for each in exported]))
     _check_agreement("scores", classifier.scores(embeddings), scores)

@@ -11,7 +11,7 @@ from slrq_train.backbone.embed import embed
 from slrq_train.backbones import adapt_folds, finish_backbones
 from slrq_train.data.splits import split
 from slrq_train.device import choose_device
-from slrq_train.embeddings import embed_folds, learn_familiarity
+from slrq_train.embeddings import embed_folds, learn_familiarity, learn_strangeness
 from slrq_train.export import export_backbone
 from slrq_train.head.audit import calibrating_scores
 from slrq_train.head.calibration import HeldOut, calibrate
@@ -59,7 +59,9 @@ def fit(job: Job) -> ModelParts:
         scores = head.classifier.scores(embed(backbones.final, unlabelled).embeddings)
         calibration = calibrate(held_out, estimate_prior(scores, calibration), labelled.counts)
     real = embeddings.of_first(len(labelled))  # a pseudo-label may hide a new class
-    novelty = fit_novelty(real, calibration(head.fit.held_out_scores), calibration.class_prior)
+    strangeness = learn_strangeness(backbones, pseudo_labels, run)
+    found = calibration(head.fit.held_out_scores)
+    novelty = fit_novelty(real, found, calibration.class_prior, strangeness)
     report_chance(head.fit, calibration)
     report_suspects(labelled, head.fit, calibration)
 

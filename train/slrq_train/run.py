@@ -28,6 +28,7 @@ class Stage:
 LABELLED = Stage("labelled", "the labelled photos")
 UNLABELLED = Stage("unlabelled", "the unlabelled photos")
 STUDENT = Stage("student", "the network")
+TAUGHT = Stage("taught", "the folds to the field")
 FINAL = Stage("final", "the final network")
 
 

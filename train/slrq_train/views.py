@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from slrq_train.backbone.augment import augment
 from slrq_train.backbone.network import Network
@@ -31,8 +32,12 @@ def share_views(
 ) -> SharedViews:
     """`each` is how many rows the head gets of a photo."""
     windows = max(_LEAST_WINDOWS, math.ceil(stretch(adapt.windows, len(photos)) / len(photos)))
-    whole = partial(augment, rng=run.rng(stage.part("views")), side=start.size)
-    window = partial(augment, rng=run.rng(stage.part("windows")), side=start.window)
+
+    def view(kind: str, side: int, pixels: torch.Tensor, batch: int) -> torch.Tensor:
+        return augment(pixels, run.rng(stage.part(kind), batch), side)
+
+    whole = partial(view, "views", start.size)
+    window = partial(view, "windows", start.window)
     low_precision = not adapt.frozen
     return SharedViews(
         Views(start, photos, low_precision=low_precision),

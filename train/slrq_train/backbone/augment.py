@@ -61,9 +61,10 @@ def _reframe(batch: torch.Tensor, rng: np.random.Generator, side: int) -> torch.
     cos = np.cos(turn)
     sin = np.sin(turn)
     warp = np.stack([wide * cos, -high * sin, right, wide * sin, high * cos, down], 1)
-    grid = functional.affine_grid(
-        batch.new_tensor(warp).view(n, 2, 3), [n, 3, side, side], align_corners=False
-    )
+    # As affine_grid would make it, which takes as long as the sampling.
+    by_column, by_row, shift = batch.new_tensor(warp).view(n, 1, 1, 2, 3).unbind(-1)
+    centres = batch.new_tensor((2 * np.arange(side) + 1) / side - 1)
+    grid = (by_column * centres[:, None] + shift) + by_row * centres[:, None, None]
     return functional.grid_sample(
         batch.contiguous(), grid, padding_mode="reflection", align_corners=False
     )

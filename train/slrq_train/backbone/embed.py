@@ -10,6 +10,7 @@ from slrq.messages import progress
 from slrq_train.backbone.augment import on_device
 from slrq_train.backbone.network import Network
 from slrq_train.data.photos import Photos
+from slrq_train.side_by_side import side_by_side
 
 
 class Embedded(NamedTuple):
@@ -19,9 +20,8 @@ class Embedded(NamedTuple):
 
 def embed(network: Network, photos: Photos, indices: np.ndarray | None = None) -> Embedded:
     """Of all the photos or some, in single precision as the exported network is."""
-    return Embedded(
-        *over_batches(lambda x: network(x)[:2], pixel_batches(network, photos, indices))
-    )
+    batches = pixel_batches(photos, network.size, network.device, indices)
+    return Embedded(*over_batches(lambda x: network(x)[:2], batches, network.device))
 
 
 def batches_of(indices: np.ndarray, device: str, quiet: bool = False) -> Iterator[np.ndarray]:
@@ -32,17 +32,21 @@ def batches_of(indices: np.ndarray, device: str, quiet: bool = False) -> Iterato
 
 
 def pixel_batches(
-    network: Network, photos: Photos, indices: np.ndarray | None = None
+    photos: Photos, size: int, device: str, indices: np.ndarray | None = None, quiet: bool = False
 ) -> Iterator[torch.Tensor]:
-    pixels = photos.pixels(network.size)
-    for some in batches_of(np.arange(len(photos)) if indices is None else indices, network.device):
-        yield on_device(pixels[some], network.device)
+    pixels = photos.pixels(size)
+    for some in batches_of(np.arange(len(photos)) if indices is None else indices, device, quiet):
+        yield on_device(pixels[some], device)
 
 
-@torch.no_grad()
 def over_batches(
-    function: Callable[..., Sequence[torch.Tensor]], batches: Iterable[object]
+    function: Callable[..., Sequence[torch.Tensor]], batches: Iterable[object], device: str
 ) -> list[np.ndarray]:
     """Each of the function's outputs, joined over the batches."""
-    outputs = [[part.float().cpu().numpy().copy() for part in function(each)] for each in batches]
+
+    @torch.no_grad()
+    def arrays(batch: object) -> list[np.ndarray]:
+        return [part.float().cpu().numpy().copy() for part in function(batch)]
+
+    outputs = list(side_by_side(arrays, batches, device))
     return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]

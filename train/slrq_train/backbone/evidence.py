@@ -19,7 +19,9 @@ def fit_maps(network: Network, labelled: LabelledPhotos, plain: Views, indices: 
     What photos without the symptom show at a place, such as a corner, is not evidence.
     """
     some = indices[balanced_subset(labelled.labels[indices], _MOST_PHOTOS)]
-    (maps,) = over_batches(lambda early: [network.evidence_features(early)], plain.batches(some))
+    (maps,) = over_batches(
+        lambda early: [network.evidence_features(early)], plain.batches(some), network.device
+    )
     means = maps.mean(axis=(2, 3))
     present = labelled.class_maps[labelled.labels[some]]
     ridge = Ridge(alpha=float(means.var(axis=0).sum()) + 1e-9).fit(means, present.astype(float))

@@ -4,13 +4,14 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from torch.nn import functional
 
 from slrq.messages import log, progress
+from slrq_train.backbone.dropout import seed_dropout
 from slrq_train.backbone.network import Early, Network
 from slrq_train.backbone.views import Views
 from slrq_train.data.labelled import LabelledPhotos
@@ -18,10 +19,12 @@ from slrq_train.data.sampling import balanced_weights
 from slrq_train.device import mixed_precision
 from slrq_train.recipe import AdaptSettings
 from slrq_train.run import Run, Stage
+from slrq_train.side_by_side import side_by_side
 
 _SYMPTOM_LEARNING_RATE = 6e-3
 _WEIGHT_DECAY = 0.02
 _WARM_UP = 0.15
+_STEPS_A_ROUND = 16  # between rounds, progress can be saved
 
 
 @dataclass(frozen=True)
@@ -49,40 +52,49 @@ class TrainingSet:
         return self.windows.batch(rows), self.targets[picked]
 
 
+class Course(NamedTuple):
+    """What one network is to learn, and for how long."""
+
+    start: Network
+    sets: Sequence[TrainingSet]
+    steps: int
+    stage: Stage
+
+
 def fine_tune(
-    start: Network,
-    sets: Sequence[TrainingSet],
+    courses: Sequence[Course],
     class_maps: np.ndarray,
     settings: AdaptSettings,
-    steps: int,
     run: Run,
     stage: Stage,
-) -> Network:
-    """A copy of `start` after one cycle of AdamW. Its first stages are frozen already."""
-    network = copy.deepcopy(start)
-    optimiser = _optimiser(network, settings)
+) -> list[Network]:
+    """A copy of each start after one cycle of AdamW. Their first stages are frozen already."""
+    learners = [_Learner(course, class_maps, settings, run) for course in courses]
+    steps = max(course.steps for course in courses)
     done = 0
     if saved := run.checkpoint.load(stage.key):
-        network.load_state_dict(saved["network"])
         done = saved["done"]
+        for learner, own in zip(learners, saved["learners"], strict=True):
+            learner.restore(own)
         if done == steps:
-            return network
-        optimiser.load_state_dict(saved["optimiser"])
+            return [learner.network.eval() for learner in learners]
         log.info("Resuming %s at step %d of %d", stage.label, done, steps)
 
     def state(done: int) -> dict[str, Any]:
-        going_on = optimiser.state_dict() if done < steps else None
-        return {"done": done, "network": network.state_dict(), "optimiser": going_on}
+        return {"done": done, "learners": [learner.state(done) for learner in learners]}
 
-    network.train()
+    for course in courses:
+        for photos in course.sets:
+            photos.windows.prepare()
+    starts = range(done, steps, _STEPS_A_ROUND)
     with run.checkpoint.stepping():
-        for step in progress(range(done, steps), steps - done, f"Adapting {stage.label}", "step"):
-            for group in optimiser.param_groups:
-                group["lr"] = group["peak_lr"] * _one_cycle((step + 0.5) / steps)
-            _take_step(network, optimiser, sets, class_maps, run.rng(stage, step))
-            run.checkpoint.offer(stage.key, partial(state, step + 1))
+        for start in progress(starts, len(starts), f"Adapting {stage.label}", "round"):
+            end = min(start + _STEPS_A_ROUND, steps)
+            learn = partial(_Learner.learn, start=start, end=end)
+            list(side_by_side(learn, learners, run.device, at_once=len(learners)))
+            run.checkpoint.offer(stage.key, partial(state, end))
         run.checkpoint.save(stage.key, state(steps))
-    return network.eval()
+    return [learner.network.eval() for learner in learners]
 
 
 def average_weights(networks: Sequence[Network]) -> Network:
@@ -95,30 +107,46 @@ def average_weights(networks: Sequence[Network]) -> Network:
     return mean
 
 
-def _optimiser(network: Network, settings: AdaptSettings) -> torch.optim.Optimizer:
-    trunk = [weight for weight in network.trunk.parameters() if weight.requires_grad]
-    groups = [
-        {"params": trunk, "peak_lr": settings.learning_rate},
-        {"params": list(network.symptom_conv.parameters()), "peak_lr": _SYMPTOM_LEARNING_RATE},
-    ]
-    return torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
+class _Learner:
+    def __init__(
+        self, course: Course, class_maps: np.ndarray, settings: AdaptSettings, run: Run
+    ) -> None:
+        self.network = copy.deepcopy(course.start).train()
+        self._course = course
+        self._class_maps = class_maps
+        self._run = run
+        trunk = [weight for weight in self.network.trunk.parameters() if weight.requires_grad]
+        symptoms = list(self.network.symptom_conv.parameters())
+        groups = [
+            {"params": trunk, "peak_lr": settings.learning_rate},
+            {"params": symptoms, "peak_lr": _SYMPTOM_LEARNING_RATE},
+        ]
+        self._optimiser = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
 
+    def learn(self, start: int, end: int) -> None:
+        for step in range(start, min(end, self._course.steps)):
+            for group in self._optimiser.param_groups:
+                group["lr"] = group["peak_lr"] * _one_cycle((step + 0.5) / self._course.steps)
+            self._take_step(self._run.rng(self._course.stage, step))
 
-def _take_step(
-    network: Network,
-    optimiser: torch.optim.Optimizer,
-    sets: Sequence[TrainingSet],
-    class_maps: np.ndarray,
-    rng: np.random.Generator,
-) -> None:
-    views, targets = zip(*(each.draw(rng) for each in sets), strict=True)
-    batch = Early(*(torch.cat(parts) for parts in zip(*views, strict=True)))
-    torch.manual_seed(int(rng.integers(2**63)))  # for dropout
-    with mixed_precision(network.device):
-        scores = network.symptom_scores(batch)
-    optimiser.zero_grad()
-    _loss(scores, scores.new_tensor(np.concatenate(targets)), class_maps).backward()
-    optimiser.step()
+    def state(self, done: int) -> dict[str, Any]:
+        going_on = self._optimiser.state_dict() if done < self._course.steps else None
+        return {"network": self.network.state_dict(), "optimiser": going_on}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.network.load_state_dict(state["network"])
+        if state["optimiser"]:
+            self._optimiser.load_state_dict(state["optimiser"])
+
+    def _take_step(self, rng: np.random.Generator) -> None:
+        views, targets = zip(*(each.draw(rng) for each in self._course.sets), strict=True)
+        batch = Early(*(torch.cat(parts) for parts in zip(*views, strict=True)))
+        seed_dropout(self.network, rng)
+        with mixed_precision(self.network.device):
+            scores = self.network.symptom_scores(batch)
+        self._optimiser.zero_grad()
+        _loss(scores, scores.new_tensor(np.concatenate(targets)), self._class_maps).backward()
+        self._optimiser.step()
 
 
 def _loss(scores: torch.Tensor, targets: torch.Tensor, class_maps: np.ndarray) -> torch.Tensor:

@@ -8,6 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 from slrq.errors import SlrqError
+from slrq_train.backbone.dropout import SeededDropout, replace_drop_paths
 from slrq_train.backbone.pooling import (
     POOLINGS,
     Activations,
@@ -42,6 +43,7 @@ class Network(nn.Module):
     def __init__(self, settings: BackboneSettings, symptoms: int, adaptable: bool = False) -> None:
         super().__init__()
         net = load_pretrained(settings, _DROP_PATH if adaptable else 0)
+        replace_drop_paths(net)
         self.name = settings.name
         self.size = settings.size
         self.window = _window(self.size, net.pretrained_cfg.get("fixed_input_size", False))
@@ -58,6 +60,7 @@ class Network(nn.Module):
         if self._evidence_stage is not None:
             self.trunk.freeze(self._evidence_stage + 1)
         self.register_buffer("baseline", None if adaptable else torch.zeros(symptoms, *grid))
+        self.dropout = SeededDropout(_DROPOUT, axes=2)
         self.symptom_conv = nn.Conv2d(width, symptoms, 1)
         nn.init.zeros_(self.symptom_conv.weight)
         nn.init.constant_(self.symptom_conv.bias, -1.0)
@@ -102,8 +105,7 @@ class Network(nn.Module):
     def symptom_scores(self, early: Early) -> torch.Tensor:
         """Logits, (photos, symptoms)."""
         _, last = self.trunk(early.maps)
-        last = functional.dropout2d(last, _DROPOUT, self.training)
-        return log_mean_exp(self.symptom_conv(last).float())
+        return log_mean_exp(self.symptom_conv(self.dropout(last)).float())
 
     def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """The fields of `slrq.backbone.Features`."""

@@ -12,17 +12,25 @@ from slrq_train.backbone.network import Early, Network
 from slrq_train.data.photos import Photos
 from slrq_train.data.scratch import ScratchArray
 from slrq_train.device import mixed_precision
+from slrq_train.side_by_side import side_by_side
 
 
 @dataclass(frozen=True)
 class Views:
-    """`each` views of every photo. They are made when first asked for, and kept on disk."""
+    """`each` views of every photo. They are made when first asked for, and kept on disk.
+
+    `alter` takes a batch of pixels and the batch's number, which seeds its chance.
+    """
 
     start: Network
     photos: Photos
     each: int = 1
-    alter: Callable[[torch.Tensor], torch.Tensor] = lambda pixels: pixels
+    alter: Callable[[torch.Tensor, int], torch.Tensor] = lambda pixels, _: pixels
     low_precision: bool = False
+
+    def prepare(self) -> None:
+        """Make the views now, so that several threads can then read them."""
+        _ = self._stored
 
     def rows(self, photos: np.ndarray) -> np.ndarray:
         """Every view of these photos: all their first ones, then their second ones, and so on."""
@@ -38,6 +46,7 @@ class Views:
         return Early(moments, maps.float().permute(0, 3, 1, 2))
 
     def batches(self, photos: np.ndarray) -> Iterator[Early]:
+        self.prepare()
         return map(self.batch, batches_of(self.rows(photos), self.start.device))
 
     def embed(self, network: Network, photos: np.ndarray) -> Embedded:
@@ -47,18 +56,23 @@ class Views:
             with mixed_precision(network.device, self.low_precision):
                 return network.finish(early)[:2]
 
-        return Embedded(*over_batches(finish, self.batches(photos)))
+        return Embedded(*over_batches(finish, self.batches(photos), network.device))
 
     @cached_property
-    @torch.no_grad()
     def _stored(self) -> tuple[np.ndarray, np.ndarray]:
         moments = ScratchArray()
         maps = ScratchArray()
+        device = self.start.device
         indices = np.tile(np.arange(len(self.photos)), self.each)
-        for pixels in pixel_batches(self.start, self.photos, indices):
-            view = self.alter(pixels)
-            with mixed_precision(self.start.device, self.low_precision):
-                early = self.start.early(view)
+        batches = enumerate(pixel_batches(self.photos, self.start.size, device, indices))
+        for early in side_by_side(self._make, batches, device):
             moments.extend(early.moments.cpu().numpy())
             maps.extend(early.maps.permute(0, 2, 3, 1).half().cpu().numpy())
         return moments.finish(), maps.finish()
+
+    @torch.no_grad()
+    def _make(self, batch: tuple[int, torch.Tensor]) -> Early:
+        number, pixels = batch
+        view = self.alter(pixels, number)
+        with mixed_precision(self.start.device, self.low_precision):
+            return self.start.early(view)

@@ -1,11 +1,14 @@
 """Fitting the distances by which a photo is called unfamiliar, or suspected of a new class."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import ndtri
+from sklearn.linear_model import Ridge
 
 from slrq.head.familiarity import Familiarity, Gaussians, Novelty
 from slrq.results.options import REVIEW_BELOW
-from slrq_train.data.rows import Dataset, Rows
+from slrq_train.data.rows import Dataset, PerFit, Rows
 from slrq_train.data.sampling import balanced_subset
 from slrq_train.head.calibration import prior_weights
 from slrq_train.head.slr import class_means, principal_axes
@@ -24,6 +27,17 @@ _UNFAMILIAR_FROM = 3.3  # spreads of held-out photos' log distance, above its me
 _GIVEN_UP = 0.09
 _LEAST_SURE_SHARE = 0.2
 _PRIOR_PHOTOS = 4  # a mean of few photos is drawn towards that of all, as if by so many more
+
+_STRANGENESS_WEIGHT = 0.25  # in log distance, for each spread of the field's strangeness
+_STRANGENESS_RIDGE = 0.1  # for each value of an embedding
+
+
+class Linear(NamedTuple):
+    weights: np.ndarray
+    intercept: float = 0
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.asarray(x @ self.weights + self.intercept)
 
 
 def familiar_photos(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -49,7 +63,21 @@ def fit_familiarity(plain: Rows, relit: Rows, groups: np.ndarray) -> Familiarity
     return Familiarity(fit_gaussians(rows.x), float(np.exp(median + _UNFAMILIAR_FROM * spread)))
 
 
-def fit_novelty(embeddings: Dataset, found: np.ndarray, prior: np.ndarray) -> Novelty | None:
+def fit_strangeness(embeddings: np.ndarray, strangeness: np.ndarray) -> Linear:
+    """What a photo's neighbours in the field would add to its log distance, from it alone."""
+    x = embeddings.astype(np.float64)
+    spread = _padded_spread(x)
+    ridge = Ridge(_STRANGENESS_RIDGE * x.shape[1])
+    ridge.fit(x / spread, _STRANGENESS_WEIGHT * strangeness)
+    return Linear((ridge.coef_ / spread).astype(np.float32), float(ridge.intercept_))
+
+
+def fit_novelty(
+    embeddings: Dataset,
+    found: np.ndarray,
+    prior: np.ndarray,
+    strangeness: PerFit[Linear] | None = None,
+) -> Novelty | None:
     """A Gaussian for each class, and how far from them the known classes' photos may lie.
 
     `found` are the held-out photos' probabilities. With none, nothing can be said.
@@ -62,8 +90,15 @@ def fit_novelty(embeddings: Dataset, found: np.ndarray, prior: np.ndarray) -> No
     if not embeddings.splits:
         return None
     y = embeddings.held_out_labels
-    by_split = [fit(split.train).distance(split.held_out.x) for split in embeddings.splits]
-    logs = np.log(np.concatenate(by_split))
+    if strangeness is None:
+        nothing = Linear(np.zeros(embeddings.final.x.shape[1], np.float32))
+        strangeness = embeddings.fit_each(lambda _: nothing)
+    final = strangeness.final
+    by_split = [
+        np.log(fit(split.train).distance(split.held_out.x)) + added(split.held_out.x)
+        for split, added in zip(embeddings.splits, [*strangeness.folds, final], strict=False)
+    ]
+    logs = np.concatenate(by_split)
     offsets = np.array([_shrunk_mean(logs[y == k] - logs.mean()) for k in range(len(prior))])
     logs -= offsets[found.argmax(axis=1)]
 
@@ -72,7 +107,7 @@ def fit_novelty(embeddings: Dataset, found: np.ndarray, prior: np.ndarray) -> No
     sure_share = max(np.mean(prior_weights(y, prior) * sure), _LEAST_SURE_SHARE)
     typical = median + _shrunk_mean(logs[sure] - median)
     limit = typical + spread * ndtri(1 - _GIVEN_UP / sure_share)
-    return Novelty(fit(embeddings.final), limit + offsets, spread)
+    return Novelty(fit(embeddings.final), final.weights, limit + offsets - final.intercept, spread)
 
 
 def fit_gaussians(x: np.ndarray, y: np.ndarray | None = None) -> Gaussians:
@@ -80,12 +115,16 @@ def fit_gaussians(x: np.ndarray, y: np.ndarray | None = None) -> Gaussians:
     x = x.astype(np.float64)
     y = np.zeros(len(x), int) if y is None else y
     means = class_means(x, y)
-    spread = x.std(axis=0)
-    spread = spread + 0.05 * spread.mean() + 1e-9
+    spread = _padded_spread(x)
     variances, axes = principal_axes((x - means[y]) / spread, _RANK)
     explained = variances / (variances + _FLOOR)
     parts = (means, spread * np.sqrt(_FLOOR), axes * np.sqrt(explained))
     return Gaussians(*(part.astype(np.float32) for part in parts))
+
+
+def _padded_spread(x: np.ndarray) -> np.ndarray:
+    spread = x.std(axis=0)
+    return np.asarray(spread + 0.05 * spread.mean() + 1e-9)
 
 
 def _median_and_spread(values: np.ndarray) -> tuple[float, float]:

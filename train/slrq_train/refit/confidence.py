@@ -15,7 +15,7 @@ from slrq_train.data.splits import can_calibrate
 from slrq_train.head.audit import audit_calibrates, held_out_scores
 from slrq_train.head.calibration import HeldOut, calibrate, usual_offsets
 from slrq_train.head.chain import Head
-from slrq_train.head.familiarity import fit_novelty
+from slrq_train.head.familiarity import Linear, fit_novelty
 from slrq_train.head.prior import class_prior
 from slrq_train.head.slr import class_means
 from slrq_train.refit.job import Job
@@ -95,7 +95,9 @@ def fit_novelty_again(
     usable = Dataset(real.final, [split for split in splits if len(split.held_out)])
     scores = head.fit.held_out_scores[np.isin(real.held_out_photos, calibrated.rescored)]
     calibration = calibrated.calibration
-    return fit_novelty(usable, calibration(scores), calibration.class_prior)
+    old = job.old.novelty
+    strangeness = usable.fit_each(lambda _: Linear(old.strangeness)) if old else None
+    return fit_novelty(usable, calibration(scores), calibration.class_prior, strangeness)
 
 
 def _scale(job: Job, past: Past, head: Head, rows: Rows) -> float:
@@ -131,6 +133,10 @@ def _carry_calibration(job: Job, past: Past, scale: float, prior: np.ndarray) ->
 
 def _carry_novelty(old: Novelty, past: Past, rows: Rows) -> Novelty:
     """The old measure of distance and its limits, about the classes' new means."""
+
+    def about(means: np.ndarray) -> Novelty:
+        return replace(old, classes=replace(old.classes, means=means))
+
     means = class_means(rows.x, rows.y).astype(np.float32)
     limits = np.full(len(means), old.limits.mean())
     kept = past.successors >= 0
@@ -139,11 +145,11 @@ def _carry_novelty(old: Novelty, past: Past, rows: Rows) -> Novelty:
         own = rows[rows.y == k]
         first = own[np.unique(own.photo, return_index=True)[1][:_ROWS_FOR_A_SCALE]]
         distances = [
-            replace(old.classes, means=own.without(photo).x.mean(axis=0)[None]).distance(x)
+            about(own.without(photo).x.mean(axis=0)[None]).log_distance(x)
             for photo, x in zip(first.photo, first.x, strict=True)
         ]
-        limits[k] = max(limits[k], np.log(np.median(distances)) + _NEW_CLASS_SPREADS * old.spread)
-    return Novelty(replace(old.classes, means=means), limits, old.spread)
+        limits[k] = max(limits[k], np.median(distances) + _NEW_CLASS_SPREADS * old.spread)
+    return replace(about(means), limits=limits)
 
 
 def _in_new_columns(scores: np.ndarray, past: Past, classes: int) -> np.ndarray:

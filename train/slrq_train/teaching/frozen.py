@@ -9,13 +9,13 @@ import torch
 
 from slrq.errors import SlrqError
 from slrq.messages import progress
-from slrq_train.backbone.augment import on_device
-from slrq_train.backbone.embed import batches_of, over_batches
+from slrq_train.backbone.embed import over_batches, pixel_batches
 from slrq_train.backbone.weights import load_pretrained
 from slrq_train.data.photos import Photos
 from slrq_train.device import has_bf16
 from slrq_train.recipe import BackboneSettings
 from slrq_train.run import Run, Stage
+from slrq_train.side_by_side import side_by_side
 from slrq_train.teaching.codebook import Codebook
 from slrq_train.teaching.cotraining import standardise
 
@@ -58,7 +58,7 @@ class FrozenTeacher:
 
         def describe_some(own: Photos, start: int) -> np.ndarray:
             some = np.arange(start, min(start + _PHOTOS_A_CHECKPOINT, len(own)))
-            return over_batches(describe_batch, self._batches(own, some))[0]
+            return over_batches(describe_batch, self._batches(own, some), self._device)[0]
 
         pieces = [
             (stage.part(f"set {k} from {start}"), partial(describe_some, own, start))
@@ -72,13 +72,11 @@ class FrozenTeacher:
 
     def _fit_codebook(self, photos: Photos) -> Codebook:
         some = np.unique(np.linspace(0, len(photos) - 1, _PHOTOS_FOR_A_CODEBOOK).astype(int))
-        patches = [self._run(pixels).patches for pixels in self._batches(photos, some)]
-        return Codebook.fit(torch.cat(patches).flatten(0, 1))
+        outputs = side_by_side(self._run, self._batches(photos, some), self._device)
+        return Codebook.fit(torch.cat([output.patches for output in outputs]).flatten(0, 1))
 
     def _batches(self, photos: Photos, indices: np.ndarray) -> Iterator[torch.Tensor]:
-        pixels = photos.pixels(self._size)
-        for some in batches_of(indices, self._device, quiet=True):
-            yield on_device(pixels[some], self._device)
+        return pixel_batches(photos, self._size, self._device, indices, quiet=True)
 
     @torch.no_grad()
     def _run(self, pixels: torch.Tensor) -> _Output:

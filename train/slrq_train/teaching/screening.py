@@ -1,8 +1,6 @@
-"""Keeping from the student what it must not learn: junk, and diseases that have no class."""
+"""Keeping junk among the unlabelled photos from the student."""
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import normalize
 
 from slrq.messages import count, log
 from slrq_train.backbone.embed import embed
@@ -13,11 +11,6 @@ from slrq_train.data.photos import Photos
 from slrq_train.embeddings import learn_familiarity
 from slrq_train.recipe import Recipe
 from slrq_train.run import UNLABELLED, Run
-from slrq_train.teaching.cotraining import Features
-
-_NEIGHBOURS = 15
-_NOISE = 0.1
-_KNOWN_KEPT = 0.93
 
 
 def drop_unfamiliar(
@@ -37,28 +30,3 @@ def drop_unfamiliar(
         junk = count(len(unlabelled) - len(familiar), "unlabelled photo")
         log.info("Left out %s that looked unlike the labelled ones", junk)
     return familiar
-
-
-def of_known_classes(features: Features, held_out: np.ndarray) -> np.ndarray:
-    """Which unlabelled photos lie no farther from the labelled ones than the held-out photos do.
-
-    A new disease's photos are each other's neighbours, so a neighbourhood's mean distance tells
-    more than a photo's own.
-    """
-    photos = features.labelled.photo
-    train, field, known = (
-        normalize(x[:, :-1])
-        for x in (
-            features.plain(np.setdiff1d(photos, held_out)).x,
-            features.field,
-            features.plain(held_out).x,
-        )
-    )
-    scatter = train.T @ train + _NOISE * np.eye(train.shape[1])
-    distances = (field * np.linalg.solve(scatter, field.T).T).sum(axis=1)
-    index = NearestNeighbors(n_neighbors=_NEIGHBOURS).fit(field)
-
-    def around(x: np.ndarray) -> np.ndarray:
-        return distances[index.kneighbors(x, return_distance=False)].mean(axis=1)
-
-    return around(field) <= np.quantile(around(known), _KNOWN_KEPT)

@@ -18,7 +18,7 @@ from slrq_train.recipe import Recipe, TeacherSettings
 from slrq_train.run import STUDENT, Run, Stage, fold_stage
 from slrq_train.teaching.cotraining import CoTraining, Features, standardise
 from slrq_train.teaching.frozen import FrozenTeacher
-from slrq_train.teaching.screening import of_known_classes
+from slrq_train.teaching.strangeness import Strangeness
 from slrq_train.views import SharedViews, field_views, share_views
 
 _LEAST_PHOTOS = 50  # fewer would only be memorised
@@ -51,15 +51,16 @@ def ask_teachers(
     co_training = CoTraining(labelled.class_maps, class_prior)
     equal = np.ones(len(teachers)) / len(teachers)
     answers = []
-    known = []
+    by_fold = []
     for k, fold in enumerate(plan.folds):
         own = [teacher.folds[k] for teacher in teachers]
-        known.append(of_known_classes(own[0], fold.held_out))
+        by_fold.append(Strangeness.measure(own, fold.held_out))
         taught = [features.without(fold.held_out) for features in own]
-        answers.append(co_training.label(taught, equal, known[k]))
+        answers.append(co_training.label(taught, equal, by_fold[k].of_known_classes))
 
     weights = _weigh(teachers, co_training, plan) if plan.folds else equal
-    usable = np.mean(known, axis=0) >= 0.5 if known else np.ones(len(unlabelled), bool)
+    pooled = Strangeness.pooled(by_fold, len(unlabelled))
+    usable = pooled.of_known_classes
     taught = [teacher.final.without(plan.validation) for teacher in teachers]
     final = co_training.label(taught, weights, usable)
     names = ["the student", *(teacher.backbone.name for teacher in recipe.teaching.teachers)]
@@ -68,7 +69,8 @@ def ask_teachers(
         count(int(usable.sum()), "unlabelled photo"),
         ", ".join(f"{name} ({weight:.0%})" for name, weight in zip(names, weights, strict=True)),
     )
-    return PseudoLabels(field, PerFit(final, answers))
+    strangeness = PerFit(pooled.field, [fold.field for fold in by_fold])
+    return PseudoLabels(field, PerFit(final, answers), strangeness)
 
 
 def _weigh(
