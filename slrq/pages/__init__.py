@@ -1,4 +1,4 @@
-"""Self-contained HTML pages. Every value is escaped, and a page can load nothing from outside."""
+"""HTML pages that work offline. Every value is escaped, and a page can load only local pictures."""
 
 import base64
 import io

@@ -10,7 +10,7 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 from support import cli, rewritten, rows_of
 
 import slrq
-from slrq_infer.review import pictures
+from slrq_infer.review import evidence
 
 AWKWARD = """=<img src=x onerror=alert(1)> "a", 'b' <!--<script>.jpg"""
 
@@ -82,7 +82,7 @@ def test_report_makes_the_same_page_afterwards(model_file, other_model_file, fie
 
 
 def test_every_row_is_listed_and_only_some_are_pictured(model_file, field, monkeypatch):
-    monkeypatch.setattr(pictures, "MOST_PICTURED", 7)
+    monkeypatch.setattr(evidence, "MOST_PICTURED", 7)
     cli("diagnose", model_file, field, "--report", "r.html")
     rows = data_of("r.html")["rows"]
     assert (len(rows), sum("picture" in row for row in rows)) == (30, 7)

@@ -20,7 +20,7 @@ from slrq.results.read import read_results
 from slrq.storage.files import check_writable
 from slrq.storage.spreadsheet import FORMULA
 from slrq_infer.review.cards import FLAGS, Card, card_for, outcomes, shown_path
-from slrq_infer.review.pictures import choose_pictured, picture
+from slrq_infer.review.evidence import choose_pictured, picture
 
 
 class ReviewPage:
