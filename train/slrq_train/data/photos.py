@@ -48,9 +48,12 @@ class Photos:
     def pixels(self, size: int) -> np.ndarray:
         """(photos, size, size, 3) bytes."""
         if size not in self._pixels:
-            decoded = map_in_order(partial(_decode_again, size=size), self.paths)
-            self._pixels[size] = _on_disk(progress(decoded, len(self), "Reading"), size)
+            self._pixels[size] = self._decode(size)
         return self._pixels[size]
+
+    def at(self, size: int) -> "Photos":
+        """At a size that is needed only for a while: its pixels go when the result does."""
+        return self if size in self._pixels else Photos(self._photos, self._decode(size))
 
     def only(self, indices: Sequence[int] | np.ndarray) -> "Photos":
         """Some of the photos, given by rising indices."""
@@ -59,6 +62,10 @@ class Photos:
         size, pixels = next(iter(self._pixels.items()))
         kept = _on_disk((pixels[k] for k in indices), size)
         return Photos([self._photos[k] for k in indices], kept)
+
+    def _decode(self, size: int) -> np.ndarray:
+        decoded = map_in_order(partial(_decode_again, size=size), self.paths)
+        return _on_disk(progress(decoded, len(self), "Reading"), size)
 
 
 class PhotoReader:

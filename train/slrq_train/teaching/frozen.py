@@ -50,6 +50,7 @@ class FrozenTeacher:
 
     def describe(self, photos: Sequence[Photos], run: Run, stage: Stage) -> np.ndarray:
         """A row for each photo of each set in turn. The last set gives the codebook."""
+        photos = [own.at(self._size) for own in photos]
         codebook = self._fit_codebook(photos[-1])
 
         def describe_batch(pixels: torch.Tensor) -> list[torch.Tensor]:
