@@ -20,6 +20,8 @@ _COMMANDS = {
     "evaluate": "slrq_infer.commands",
     "compare": "slrq_infer.commands",
     "suggest": "slrq_infer.commands",
+    "survey": "slrq_infer.field_commands",
+    "sort": "slrq_infer.field_commands",
     "inspect": "slrq_infer.commands",
     "study": "slrq_train.commands",
     "submit": "slrq_cluster.commands",

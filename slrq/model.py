@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -148,7 +148,12 @@ class Model(ModelParts):
         features = self.backbone(reading.pixels)
         prediction = self.predict(features)
         diagnosis = self.decide(prediction, options, reading.path)
-        diagnosis = replace(diagnosis, photo_id=reading.photo_id, **reading.capture._asdict())
+        diagnosis = replace(
+            diagnosis,
+            photo_id=reading.photo_id,
+            trained_on=self._saw_label(reading.photo_id),
+            **reading.capture._asdict(),
+        )
 
         if options.embedding:
             diagnosis = replace(diagnosis, embedding=features.stage_statistics)
@@ -207,12 +212,17 @@ class Model(ModelParts):
         probabilities = np.array([row.probabilities[name] for name in self.classes])
         decided = self.decide(Prediction(probabilities, familiar=True), options, row.path)
         kept = {name: getattr(row, name) for name, column in COLUMNS.items() if column.from_photo}
-        return replace(decided, photo_id=row.photo_id, **kept)
+        return replace(decided, photo_id=row.photo_id, trained_on=row.trained_on, **kept)
 
     def layout(self, options: DiagnosisOptions) -> Layout:
         """What its results look like under these options."""
         embedding_size = len(self.familiarity.gaussian.scale) if options.embedding else 0
         return Layout(self.fingerprint, self.classes, self.symptoms, embedding_size, options)
+
+    def _saw_label(self, photo_id: str) -> Literal["yes", "no", ""]:
+        if self.trained_on is None or not photo_id:
+            return ""
+        return "yes" if photo_id in self.trained_on else "no"
 
     def _evidence(self, features: Features, prediction: Prediction) -> np.ndarray | None:
         """The likeliest class's strongest symptom at each place; for a healthy leaf, any.

@@ -58,6 +58,8 @@ class Diagnosis:
         With `embedding`: the mean and spread of each channel of the backbone's stages.
     photo_id : str
         Names the file's content, whatever its path. Empty for an image or an array in memory.
+    trained_on : {"yes", "no", ""}
+        Whether the model saw this photo's label. Empty with no `photo_id`, and for format 1.
     """
 
     path: Annotated[str, Column()]
@@ -97,6 +99,7 @@ class Diagnosis:
         ),
     ] = field(default=None, compare=False, repr=False)
     photo_id: Annotated[str, Column()] = ""
+    trained_on: Annotated[Literal["yes", "no", ""], Column()] = ""
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:

@@ -46,8 +46,8 @@ def write_rows(stream: IO[str], rows: Iterable[Sequence[object]]) -> None:
         (quoting if risky else plain).writerow(cells)
 
 
-def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    with atomic_write(path) as partial, partial.open("w", encoding=ENCODING, newline="") as stream:
+def write_csv(path: Path, rows: Iterable[Sequence[object]], encoding: str = ENCODING) -> None:
+    with atomic_write(path) as partial, partial.open("w", encoding=encoding, newline="") as stream:
         write_rows(stream, rows)
 
 

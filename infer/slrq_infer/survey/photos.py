@@ -1,0 +1,173 @@
+"""The surveyed photos, read from results files into one array a column."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from slrq.errors import SlrqError
+from slrq.labels.names import HEALTHY, is_healthy, symptom_names, symptoms_of
+from slrq.messages import count, join_names
+from slrq.results.diagnosis import Diagnosis
+from slrq.results.read import read_results
+from slrq_infer.survey.grouping import Grouping, Place, folder_of, natural_order
+
+MAX_GROUPS = 10_000
+
+
+class Photo(NamedTuple):
+    path: str
+    photo_id: str
+    place: Place
+    model: str
+    trained_on: str
+    readable: bool
+    label: str  # empty if unfamiliar or unreadable
+    classes: tuple[str, ...]
+    probabilities: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class FieldPhotos:
+    names: list[str]  # of `--by`
+    groups: list[tuple[str, ...]]
+    symptoms: list[str]  # `HEALTHY` is the last
+    photos: list[Photo]
+    group: np.ndarray  # (photos,): indices of `groups`
+    scores: np.ndarray  # (photos, symptoms): the model's probabilities
+    counted: np.ndarray  # (photos, symptoms): whether the model's label has it
+
+    @classmethod
+    def of(cls, photos: list[Photo], names: list[str], more_classes: Sequence[str] = ()) -> Self:
+        """`more_classes` may have symptoms that no model knows."""
+        groups = sorted({photo.place.group for photo in photos}, key=_group_order)
+        if len(groups) > MAX_GROUPS:
+            raise SlrqError(f"--by makes {len(groups):,} groups; a survey takes {MAX_GROUPS:,}")
+        numbers = {group: k for k, group in enumerate(groups)}
+        symptoms = [*symptom_names([*classes_of(photos), *more_classes]), HEALTHY]
+
+        by_classes = defaultdict(list)
+        for k, photo in enumerate(photos):
+            by_classes[photo.classes].append(k)
+        scores = np.zeros((len(photos), len(symptoms)))
+        for classes, rows in by_classes.items():
+            probabilities = np.array([photos[k].probabilities for k in rows])
+            scores[rows] = probabilities @ has_symptoms(classes, symptoms)
+
+        group = np.array([numbers[photo.place.group] for photo in photos])
+        counted = has_symptoms([photo.label for photo in photos], symptoms)
+        return cls(names, groups, symptoms, photos, group, scores.clip(0, 1), counted)
+
+    @property
+    def readable(self) -> np.ndarray:
+        return np.array([photo.readable for photo in self.photos])
+
+    @property
+    def unfamiliar(self) -> np.ndarray:
+        return np.array([photo.readable and not photo.label for photo in self.photos])
+
+    def by_group(self, chosen: np.ndarray) -> np.ndarray:
+        """How many of the chosen photos each group has."""
+        return np.bincount(self.group[chosen], minlength=len(self.groups))
+
+    def group_name(self, group: int) -> str:
+        return "/".join(self.groups[group]) or "all photos"
+
+
+def classes_of(photos: Sequence[Photo]) -> list[str]:
+    lists = dict.fromkeys(photo.classes for photo in photos)
+    return list(dict.fromkeys(name for classes in lists for name in classes))
+
+
+def has_symptoms(labels: Sequence[str], symptoms: Sequence[str]) -> np.ndarray:
+    """(labels, symptoms), where the last symptom is health. An empty label has none."""
+
+    @cache
+    def row(label: str) -> list[bool]:
+        own = symptoms_of(label) if label else frozenset()
+        healthy = bool(label) and is_healthy(label)
+        return [*(name.casefold() in own for name in symptoms[:-1]), healthy]
+
+    return np.array(list(map(row, labels)), bool).reshape(len(labels), len(symptoms))
+
+
+def read_photos(results: Sequence[Path], grouping: Grouping, warnings: list[str]) -> list[Photo]:
+    """A photo counts once in its group, by its last row."""
+    place_of = cache(grouping.place)
+    share = cache(lambda classes: classes)  # one tuple serves all of a model's rows
+    photos: dict[object, Photo] = {}
+    rows = 0
+    for path in results:
+        before = rows
+        for row in read_results(path):
+            place = place_of(folder_of(row.path))
+            if place is None:
+                raise SlrqError(f"{path}: {row.path} does not lie in folders {grouping.pattern}")
+            photo = _photo(path, row, place)
+            identity = row.photo_id if photo.readable and row.photo_id else row.path
+            photos[place.group, identity] = photo._replace(classes=share(photo.classes))
+            rows += 1
+        if rows == before:
+            raise SlrqError(f"{path}: holds no results")
+    if rows > len(photos):
+        repeats = count(rows - len(photos), "row")
+        warnings.append(f"Left out {repeats} of photos that were in their group already")
+    kept = list(photos.values())
+    if grouping.names:
+        warnings += _odd_places(kept)
+    return kept
+
+
+def _photo(results: Path, row: Diagnosis, place: Place) -> Photo:
+    readable = row.status == "ok"
+    familiar = readable and row.review != "unfamiliar"
+    if familiar and row.label not in row.probabilities:
+        raise SlrqError(
+            f"{results}: {row.path} is labelled {row.label!r}, which has no p_ column. Survey the "
+            "results as slrq wrote them; only an audit corrects them"
+        )
+    probabilities = row.probabilities if familiar else dict.fromkeys(sorted(row.candidates), 0.0)
+    return Photo(
+        row.path,
+        row.photo_id,
+        place,
+        row.model,
+        row.trained_on,
+        readable,
+        row.label if familiar else "",
+        tuple(probabilities),
+        tuple(probabilities.values()),
+    )
+
+
+def _odd_places(photos: Sequence[Photo]) -> list[str]:
+    """Signs that the pattern does not say what the user meant."""
+    warnings = []
+    depths = Counter(len(photo.place.above) for photo in photos)
+    usual = depths.most_common(1)[0][0]
+    stray = [photo.path for photo in photos if len(photo.place.above) != usual]
+    if stray:
+        warnings.append(
+            f"Check the groups of {count(len(stray), 'photo')} at another depth than the rest: "
+            + join_names(stray)
+        )
+    places = Counter(place.group for place in {photo.place for photo in photos})
+    pooled = sorted("/".join(group) for group, folders in places.items() if folders > 1)
+    if pooled:
+        warnings.append(
+            f"Folders of one name in different places make one group: {join_names(pooled)}. "
+            "Add a name to --by to keep them apart"
+        )
+    homes = Counter(photo.photo_id for photo in photos if photo.photo_id and photo.readable)
+    twice = [photo.path for photo in photos if homes[photo.photo_id] > 1]
+    if twice:
+        warnings.append(f"The same photos count in more than one group: {join_names(twice)}")
+    return warnings
+
+
+def _group_order(group: tuple[str, ...]) -> tuple[object, ...]:
+    return list(map(natural_order, group)), group
