@@ -5,11 +5,14 @@ BIN = $(VENV)/bin
 .PHONY: demo test lint test-install test-docs test-cluster bench-setup image train-image infer-image cluster-trial pins
 
 demo: $(VENV)/.train
-	$(BIN)/python -m slrq_train.synthetic demo
+	$(BIN)/python -m slrq_train.demo draw demo
 	$(BIN)/slrq train demo/train --recipe quick --out demo/leaves.slrq --overwrite
-	$(BIN)/slrq diagnose demo/leaves.slrq demo/field --out demo/results.csv --report demo/review.html --overwrite
-	@cut -d, -f1-6 demo/results.csv | awk 'NR % 3 == 1'
-	@echo "That is every third row of demo/results.csv; open demo/review.html. The leaves are synthetic."
+	$(BIN)/slrq diagnose demo/leaves.slrq demo/trial --out demo/results.csv --report demo/review.html --overwrite
+	$(BIN)/slrq suggest demo/leaves.slrq demo/trial --random --out demo/audit.csv --overwrite
+	$(BIN)/python -m slrq_train.demo answer demo/audit.csv demo/truth.csv
+	$(BIN)/slrq survey demo/results.csv --by '{date}/{plot}' --audit demo/audit.csv --design demo/design.csv \
+	    --out demo/incidence.csv --report demo/survey.html --overwrite
+	@echo "Open demo/survey.html and demo/review.html. The leaves are synthetic."
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist worksteal

@@ -9,6 +9,7 @@ import msgspec
 import pytest
 from support import ROOT, cli
 
+from slrq_train import demo
 from slrq_train.recipe import Recipe
 
 pytestmark = pytest.mark.docs
@@ -41,6 +42,15 @@ def workspace(field, leaves, model_file, tiny_recipe):
     shutil.copy(weights, ".")
 
 
+def lay_out_a_trial():
+    """`field` by date and plot, with its design, and a few labels as from the review page."""
+    shutil.rmtree("field")
+    demo.write_trial(Path("field"), each=4, size=128)
+    Path("reviewed.csv").write_text(
+        "".join(Path("truth.csv").read_text("utf-8").splitlines(True)[:3])
+    )
+
+
 def run(words, model_file):
     if "leaves.slrq" in words and "train" not in words and not Path("leaves.slrq").exists():
         shutil.copy(model_file, "leaves.slrq")
@@ -58,12 +68,16 @@ def run(words, model_file):
             2,
         ]
     cli(*words)
+    if "--random" in words and Path("truth.csv").exists():
+        demo.answer_audit(Path(words[words.index("--out") + 1]), Path("truth.csv"))
 
 
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
 def test_every_example_runs(page, workspace, model_file):
     text = page.read_text()
     names = {}
+    if "slrq survey" in "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)):
+        lay_out_a_trial()
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "python":
             shutil.copy(model_file, "leaves.slrq")

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,7 @@ def read_rows(path):
     """Each row, less what the fixes since that release have taken from it, and less its id."""
     rows = []
     for row in slrq.read_results(path):
-        values = vars(row) | {"photo_id": ""}
+        values = asdict(row) | {"photo_id": ""}
         values["symptoms"] = {k: p for k, p in row.symptoms.items() if not k.endswith("_healthy")}
         values["label"] = "" if row.review == "unfamiliar" else row.label
         rows.append(values)

@@ -1,6 +1,5 @@
 """Drawn leaves with drawn lesions, for trying slrq with no data. None of it is a photo."""
 
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -57,10 +56,3 @@ def write_leaves(folder: Path, each: int, seed: int, size: int = 384) -> None:
         for k in range(each):
             name = f"synthetic-{seed}-{CLASSES.index(label) * each + k:03}.jpg"
             leaf(label, rng, size).save(folder / label / name, quality=90)
-
-
-if __name__ == "__main__":
-    root = Path(sys.argv[1])
-    write_leaves(root / "train", each=10, seed=1)
-    write_leaves(root / "field", each=6, seed=2)
-    print(f"Drew synthetic leaves in {root}. They show how slrq works, not how well.")

@@ -129,7 +129,7 @@ def _picture(page: Path, hide_names: bool, photo: tuple[str, str]) -> Pictured:
     if note.reduced and is_stored(page, copy):
         return Pictured(photo_id, address, copy, found=found)
     if note.reduced and found and not _needs_copy(note, hide_names):
-        return Pictured(photo_id, address, _own_address(page, path), note.pixels, found)
+        return Pictured(photo_id, address, own_address(page, path), note.pixels, found)
     return Pictured(photo_id, address, found=found)
 
 
@@ -188,6 +188,6 @@ def _stamp(path: str) -> str:
     return content_id(f"{os.path.basename(path)!a} {file_stamp(path)}".encode())
 
 
-def _own_address(page: Path, photo: str) -> str:
+def own_address(page: Path, photo: str) -> str:
     relative = path_from(page, photo)
     return Path(relative).as_uri() if os.path.isabs(relative) else quote(os.fsencode(relative))

@@ -92,9 +92,9 @@ def _read_plots(
     spellings: dict[tuple[int | None, str], str] = {}
 
     def column(index: int | None) -> list[str]:
-        """Cells that differ only in case or spaces are spelt as the first of them."""
+        """Cells that differ only in case, spaces or a full stop are spelt as the first of them."""
         cells = (tidy(unescape_formula(cell)) for cell in cells_of(lines, index))
-        return [spellings.setdefault((index, cell.casefold()), cell) for cell in cells]
+        return [spellings.setdefault((index, cell.casefold().rstrip(".")), cell) for cell in cells]
 
     blocks = column(column_named(header, _BLOCK_WORDS))
     has_blocks = any(blocks)
@@ -103,7 +103,7 @@ def _read_plots(
     for (number, _), name, treatment, block in zip(
         lines, column(key_column), treatments, blocks, strict=True
     ):
-        if not (treatment or block):
+        if not (treatment or (name and block)):
             continue  # a note, or a plot outside the trial
         needed = {key: name, "treatment": treatment} | ({"block": block} if has_blocks else {})
         for title, cell in needed.items():

@@ -10,9 +10,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from slrq.cores import map_in_order
 from slrq.labels.answers import NOT_A_LEAF
 from slrq_infer.survey.answers import Answers
-from slrq_infer.survey.correction import DRAWS, correct
+from slrq_infer.survey.correction import DRAWS, Correction, correct
 from slrq_infer.survey.photos import FieldPhotos, has_symptoms
 
 _SEED = 0
@@ -136,8 +137,12 @@ def _add_familiar(
         return
     groups, numbers = np.unique(field.group[rows], return_inverse=True)
     incidence.leaves[:, groups] += np.bincount(numbers)
-    for k in range(len(field.symptoms)):
-        correction = correct(field.scores[rows, k], numbers, evidence.truth[rows, k], rng)
+    generators = rng.spawn(len(field.symptoms))
+
+    def correct_symptom(k: int) -> Correction:
+        return correct(field.scores[rows, k], numbers, evidence.truth[rows, k], generators[k])
+
+    for k, correction in enumerate(map_in_order(correct_symptom, range(len(generators)))):
         incidence.cases[:, groups, k] += correction.cases
         incidence.chances[rows, k] = correction.chances
         incidence.own_variance[groups, k] += correction.own_variance

@@ -85,7 +85,10 @@ def _addresses(page: Path, field: FieldPhotos) -> list[str]:
     lost = sum(not address for address in pictured.values())
     if lost:
         log.warning("No picture for %s that cannot be read from here", count(lost, "photo"))
-    return [address if readable else "" for address, readable in zip(addresses, field.readable, strict=True)]
+    return [
+        address if readable else ""
+        for address, readable in zip(addresses, field.readable, strict=True)
+    ]
 
 
 def _first_shown(field: FieldPhotos) -> np.ndarray:
