@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint test-install test-docs test-cluster bench-setup image train-image infer-image cluster-trial pins
+.PHONY: demo test lint test-install test-docs test-firefox test-cluster bench-setup image train-image infer-image cluster-trial pins
 
 demo: $(VENV)/.train
 	$(BIN)/python -m slrq_train.demo draw demo
@@ -24,7 +24,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/deptry slrq train infer containers
 
-test-install test-docs test-cluster: test-%: $(VENV)/.dev
+test-install test-docs test-firefox test-cluster: test-%: $(VENV)/.dev
 	$(BIN)/pytest -m $*
 
 bench-setup: $(VENV)/.bench

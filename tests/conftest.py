@@ -134,10 +134,27 @@ def field(tmp_path, leaves, monkeypatch):
     return Path("field")
 
 
-@pytest.fixture
-def browser(tmp_path):
-    from browser import Browser
+@pytest.fixture(scope="session")
+def start_browser(tmp_path_factory):
+    """Each kind is started once, when a test first asks for it."""
+    from browser import Chromium, Firefox
 
-    running = Browser(tmp_path / "downloads")
+    running = {}
+
+    def started(name):
+        if name not in running:
+            kind = {"chromium": Chromium, "firefox": Firefox}[name]
+            running[name] = kind(tmp_path_factory.mktemp("downloads"))
+        return running[name]
+
+    yield started
+    for each in running.values():
+        each.page.quit()
+
+
+@pytest.fixture
+def browser(request, start_browser):
+    """Chromium, unless the test is marked with `in_both_browsers`."""
+    running = start_browser(getattr(request, "param", "chromium"))
     yield running
-    running.page.quit()
+    running.reset()

@@ -69,7 +69,7 @@ def diagnose(
     if "-" in paths:
         lists.append(click.open_file("-", "rb"))
     tally = batch.run(
-        model,
+        review.evidence.watched_model() if review else model,
         DiagnosisOptions(coverage, review_below, embeddings, evidence, exif),
         [path for path in paths if path != "-"],
         [path for stream in lists for path in read_paths(stream)],
@@ -81,7 +81,7 @@ def diagnose(
     )
     log.info("%s%s", tally, f". Results are in {out}" if out else "")
     if review:
-        review.write()
+        review.write(threads=threads)
 
 
 @click.command()
@@ -203,7 +203,7 @@ def suggest(
     from slrq.storage.files import check_writable
     from slrq.storage.spreadsheet import write_csv
     from slrq_infer import suggestion
-    from slrq_infer.suggestion.page import write_labelling_page
+    from slrq_infer.review.worksheet import write_worksheet_page
 
     if out.suffix.lower() != ".csv":
         raise click.BadParameter("the table's name must end in .csv", param_hint="--out")
@@ -223,5 +223,7 @@ def suggest(
     write_csv(out, worksheet.table)
     log.info("Listed %s in %s. %s", count(len(worksheet.photos), "photo"), out, advice)
     if page:
-        write_labelling_page(page, worksheet, model, out.name)
+        write_worksheet_page(
+            page, model, worksheet.photos, worksheet.table, out.name, worksheet.blind
+        )
         log.info("The page to label them on is %s", page)

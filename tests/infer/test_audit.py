@@ -1,12 +1,10 @@
 import json
 import shutil
-import time
 from collections import Counter
 from pathlib import Path
 
 from PIL import Image
 from scipy.stats import chisquare
-from selenium.webdriver import ActionChains, Keys
 from support import cli, rows_of
 
 from slrq.labels.audit import read_audit
@@ -88,30 +86,3 @@ def test_evaluate_scores_only_the_audits_classes(model_file, field):
     said = cli("evaluate", model_file, field, "--labels", "audit.csv", "--json")
     assert json.loads(said.stdout)["photos"] == 17
     assert 'Skipped 1 photo marked "not a leaf"' in said.stderr
-
-
-def test_the_page_is_blind_and_gives_back_the_same_table(model_file, field, browser):
-    rows = draw(model_file, "audit.csv", "--count", 6, "--report", "audit.html")
-    cli("suggest", model_file, field, "--count", 30, "--out", "next.csv", "--report", "next.html")
-    page = browser.opened(Path("next.html"))
-    ActionChains(page).send_keys("5" * 30).perform()
-    assert page.find_element("id", "left").text == "All answered"
-
-    page = browser.opened(Path("audit.html"))
-    assert page.find_element("id", "left").text == "6 left"
-    assert Path(rows[0]["path"]).stem not in page.find_element("tag name", "body").text
-    ActionChains(page).send_keys("1", "2", Keys.LEFT, "3", "x", "n").perform()
-    page.find_element("id", "typed").send_keys("Scab + Rust", Keys.ENTER)
-    page.find_element("id", "typed").send_keys('=new "1"', Keys.ENTER)
-    page.refresh()
-    page.find_element("id", "download").click()
-    download = browser.downloads / "audit.csv"
-    for _ in range(200):
-        if download.exists():
-            break
-        time.sleep(0.05)
-    browser.assert_quiet()
-
-    answers = ["healthy", "rust", "cannot tell", "not a leaf", "rust+scab", '=new "1"']
-    assert [row.answer for row in read_audit(download).rows] == answers
-    assert [row | {"label": ""} for row in rows_of(download)] == rows

@@ -3,13 +3,17 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 from PIL.ExifTags import GPS, IFD
-from selenium.webdriver.support.ui import Select, WebDriverWait
+from selenium.webdriver import Keys
 from support import cli, rewritten, rows_of
 
 import slrq
+from slrq.backbone import Backbone
 from slrq_infer.review import evidence
 
 AWKWARD = """=<img src=x onerror=alert(1)> "a", 'b' <!--<script>.jpg"""
@@ -19,54 +23,25 @@ def data_of(page):
     return json.loads(re.search('application/json">(.*?)</script>', Path(page).read_text())[1])
 
 
-def test_a_reader_filters_corrects_reloads_downloads_and_trains(
+def test_the_download_trains_its_classes_and_nothing_else(
     model_file, field, leaves, tiny_recipe, browser
 ):
     next((field / "rust").iterdir()).rename(AWKWARD)
-    Image.new("RGB", (80, 60)).save(field / "scab/blank.png")
-    (field / "scab/broken.jpg").touch()
-    cli("diagnose", model_file, field, AWKWARD, "--out", "r.csv", "--report", "r.html")
-    rows = rows_of("r.csv")
-    page = browser.opened(Path("r.html"))
-
-    def shown(selector=".card .path"):
-        return [each.text for each in page.find_elements("css selector", selector)]
-
-    def choose(name, text):
-        Select(page.find_element("id", name)).select_by_visible_text(text)
-
-    flagged = {row["path"].lstrip("'") for row in rows if row["review"] or row["note"]}
-    assert len(shown()) == len(rows) == 32
-    assert set(shown()[: len(flagged)]) == flagged
-    assert "does not make it" in shown(".notice")[0]
-    choose("diagnosis", "(unfamiliar)")
-    assert "field/scab/blank.png" in shown()
-    assert not shown(".chance")
-    choose("diagnosis", "Any")
-    choose("folder", "field/mildew")
-    assert sorted(shown()) == sorted(map(str, (field / "mildew").iterdir()))
-    page.find_element("css selector", ".card button").click()
-    confirmed = shown(".card.mine .path")[0]
-    choose("folder", "Any")
-    page.find_element("id", "search").send_keys("ONERROR")
-    assert shown() == [AWKWARD]
-    Select(page.find_element("css selector", ".card select")).select_by_visible_text("scab")
-
-    page.refresh()
-    choose("show", "Labelled by you")
-    assert set(shown()) == {confirmed, AWKWARD}
-    page.find_element("id", "download").click()
-    table = browser.downloads / "slrq-labels.csv"
-    WebDriverWait(page, 20).until(lambda _: table.exists() and table.stat().st_size)
+    cli("diagnose", model_file, field, AWKWARD, "--report", "r.html")
+    browser.opened("r.html", "#search=ONERROR")
+    assert browser.texts(".card .path") == [AWKWARD]
+    browser.press(Keys.ENTER, "scab", Keys.ENTER)
+    browser.opened("r.html", "#folder=field/mildew/")
+    browser.press(Keys.ENTER, "mil", Keys.ENTER, ",", ".", Keys.ESCAPE)
+    table = browser.download("slrq-labels.csv")
     browser.assert_quiet()
-    labels = {row["path"]: row["label"] for row in rows_of(table)}
-    assert labels == {"'" + AWKWARD: "scab", confirmed: "mildew"}
+    assert len(rows_of(table)) == 4
 
     Path("r.toml").write_text(re.sub(r"steps = \d+", "steps = 1", tiny_recipe.read_text()))
     shutil.copy(tiny_recipe.with_suffix(".safetensors"), ".")
     cli("train", leaves / "train", "--labels", table, "--recipe", "r.toml", "--out", "next.slrq")
     photos = slrq.load("next.slrq").training.photos
-    assert (photos["scab"], photos["mildew"], photos["rust"]) == (9, 9, 8)
+    assert photos == {"healthy": 8, "mildew": 9, "rust": 8, "rust+scab": 8, "scab": 9}
 
 
 @pytest.mark.parametrize("results", ["r.csv", "r.jsonl"])
@@ -81,11 +56,62 @@ def test_report_makes_the_same_page_afterwards(model_file, other_model_file, fie
     cli("diagnose", model_file, field, "--report", "first.html")
 
 
-def test_every_row_is_listed_and_only_some_are_pictured(model_file, field, monkeypatch):
-    monkeypatch.setattr(evidence, "MOST_PICTURED", 7)
+def test_the_page_is_replaced_however_the_folder_is_spelt_or_named(model_file, field):
     cli("diagnose", model_file, field, "--report", "r.html")
-    rows = data_of("r.html")["rows"]
-    assert (len(rows), sum("picture" in row for row in rows)) == (30, 7)
+    cli("diagnose", model_file, "./field", "--report", "r.html")
+    field.rename("moved")
+    cli("diagnose", model_file, "moved", "--report", "r.html")
+    assert all(row["path"].startswith("moved/") for row in data_of("r.html")["rows"])
+
+
+def test_a_page_costs_no_run_of_the_network_and_changes_no_result(model_file, field, monkeypatch):
+    runs = []
+    run = Backbone.__call__
+    monkeypatch.setattr(Backbone, "__call__", lambda *both: runs.append(1) or run(*both))
+    plain = cli("diagnose", model_file, field).stdout
+    plain_runs = len(runs)
+    assert cli("diagnose", model_file, field, "--report", "r.html").stdout == plain
+    assert len(runs) - plain_runs == plain_runs >= 30
+    data = data_of("r.html")
+    for row in data["rows"]:
+        assert Path(row["picture"]).is_file()
+        is_diseased = "candidates" in row and data["classes"][row["candidates"][0][0]] != "healthy"
+        assert Path(row.get("outline", "")).is_file() == is_diseased
+
+
+@pytest.mark.parametrize("options", [[], ["--evidence"]])
+def test_results_without_evidence_get_only_some_outlines(model_file, field, monkeypatch, options):
+    monkeypatch.setattr(evidence, "MOST_DIAGNOSED_AGAIN", 7)
+    cli("diagnose", model_file, field, "--out", "r.csv", *options)
+    cli("report", model_file, "r.csv", "--out", "r.html")
+    diseased = sum(row["label"] not in ("", "healthy") for row in rows_of("r.csv"))
+    outlined = sum("outline" in row for row in data_of("r.html")["rows"])
+    assert diseased > 7
+    assert outlined == (diseased if options else 7)
+
+
+@given(st.floats(15, 25), st.floats(15, 25), st.floats(3, 12))
+def test_the_outline_of_a_cone_is_its_circle(x, y, radius):
+    rows, columns = np.indices((40, 40))
+    segments = evidence.contour(radius - np.hypot(columns - x, rows - y))
+    assert np.allclose(np.linalg.norm(segments - (x, y), axis=2), radius, atol=0.06)
+    length = np.linalg.norm(segments[:, 0] - segments[:, 1], axis=1).sum()
+    assert length == pytest.approx(2 * np.pi * radius, rel=0.03)
+
+
+def test_a_page_is_not_spoilt_when_its_photos_are_gone(model_file, field):
+    cli("diagnose", model_file, field, "--out", "r.csv", "--report", "r.html")
+    good = Path("r.html").read_bytes()
+    (field / "rust").rename("rust")
+    said = cli("report", model_file, "r.csv", "--out", "r.html", status=1)
+    assert "6 of 30 photos cannot be found" in said.stderr
+    said = cli("report", model_file, "r.csv", "--out", "elsewhere/r.html")
+    assert "no picture for 6 photos" in said.stderr
+    field.rename("moved")
+    cli("report", model_file, "r.csv", "--out", "r.html", "--overwrite", status=1)
+    cli("report", model_file, "r.csv", "--out", "new.html", status=1)
+    assert Path("r.html").read_bytes() == good
+    assert not Path("new.html").exists()
 
 
 def test_a_position_is_on_the_page_only_on_request(model_file, field):

@@ -1,4 +1,4 @@
-"""The little that the review page keeps of a results row."""
+"""The little that the page keeps of a photo."""
 
 import os
 
@@ -7,45 +7,50 @@ from msgspec import Struct
 from slrq.messages import legible
 from slrq.results.columns import DECIMALS
 from slrq.results.diagnosis import Diagnosis
+from slrq_infer.review.pictures import Pictured
 
-FLAGS = ("uncertain", "unfamiliar", "unreadable", "")  # in the order that the page lists them
-
+_FLAGS = ("uncertain", "unfamiliar", "unreadable", "")  # in the order that the page lists them
 _MOST_CANDIDATES = 5
-_NO_DIAGNOSIS = ("unfamiliar", "unreadable")
 
 
 class Card(Struct, omit_defaults=True):
     """The page's script gets these fields by name."""
 
-    path: str
-    outcome: int  # among `outcomes`
+    path: str = ""
+    id: str = ""
     flag: str = ""
     candidates: list[tuple[int, int]] = []  # class and percentage, the diagnosis first
     more: int = 0  # candidates that are not shown
     note: str = ""
-    picture: list[str] = []  # the thumbnail, and perhaps an outline of the evidence
     place: str = ""
+    picture: str = ""
+    zoomed: str = ""
+    pixels: int = 0
+    outline: str = ""
 
-    @property
-    def percent(self) -> int:
-        return self.candidates[0][1] if self.candidates else 0
+    def show(self, pictured: Pictured) -> None:
+        self.id = pictured.photo_id
+        self.picture = pictured.address
+        self.zoomed = pictured.zoomed
+        self.pixels = pictured.pixels
 
-
-def outcomes(classes: list[str]) -> list[str]:
-    """An unfamiliar or unreadable photo is counted as that, never under a disease."""
-    return [*classes, *(f"({flag})" for flag in _NO_DIAGNOSIS)]
+    def position(self) -> tuple[int, int]:
+        """Those to review come first, and the least sure first among the rest."""
+        return _FLAGS.index(self.flag), self.candidates[0][1] if self.candidates else 0
 
 
 def card_for(row: Diagnosis, classes: list[str]) -> Card:
     flag = row.review if row.status == "ok" else "unreadable"
-    if flag in _NO_DIAGNOSIS:
-        return Card(row.path, len(classes) + _NO_DIAGNOSIS.index(flag), flag, note=row.note)
+    if flag in ("unfamiliar", "unreadable"):
+        return Card(row.path, row.photo_id, flag, note=row.note)
+    if not row.candidates:
+        raise LookupError("a diagnosis has at least one candidate")
     shown = [
         # Rounded first as a results file is, so that a page made from one is the same page.
         (classes.index(name), round(100 * round(row.probabilities[name], DECIMALS)))
         for name in row.candidates[:_MOST_CANDIDATES]
     ]
-    return Card(row.path, shown[0][0], flag, shown, len(row.candidates) - len(shown), row.note)
+    return Card(row.path, row.photo_id, flag, shown, len(row.candidates) - len(shown), row.note)
 
 
 def shown_path(path: str) -> str:

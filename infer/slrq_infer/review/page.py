@@ -1,26 +1,21 @@
 """Gathering rows for the review page, and writing it."""
 
-import hashlib
-import json
-import os
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
-import msgspec
-
-from slrq.cores import map_in_order
 from slrq.errors import SlrqError
-from slrq.messages import count, join_names, log, progress
+from slrq.messages import count, join_names, log
 from slrq.model import Model
-from slrq.pages import write_page
 from slrq.photos.capture import capture
 from slrq.results.diagnosis import Diagnosis
 from slrq.results.read import read_results
 from slrq.storage.files import check_writable
-from slrq.storage.spreadsheet import FORMULA
-from slrq_infer.review.cards import FLAGS, Card, card_for, outcomes, shown_path
-from slrq_infer.review.evidence import choose_pictured, picture
+from slrq_infer.review.cards import Card, card_for, shown_path
+from slrq_infer.review.earlier import read_earlier, survey_of
+from slrq_infer.review.evidence import Evidence
+from slrq_infer.review.pictures import FOLDER, make_pictures
+from slrq_infer.review.render import CHOSEN_LABELS, render
+
+_SHARE_THAT_MAY_GO = 0.1
 
 
 class ReviewPage:
@@ -29,18 +24,17 @@ class ReviewPage:
     def __init__(self, out: Path, model: Model, overwrite: bool = False) -> None:
         if out.suffix.lower() not in (".html", ".htm"):
             raise SlrqError(f"{out}: a page's name must end in .html")
+        self.evidence = Evidence(model)
         self._out = out
         self._model = model
         self._cards: list[Card] = []
-        # Browsers give all local pages one store, and two surveys may both have a `plot1/1.jpg`.
-        place = os.fsencode(os.getcwd())
-        self._survey = hashlib.sha256(place + model.fingerprint.encode()).hexdigest()[:12]
         self._overwrite = overwrite
-        self._earlier_photos = set() if overwrite else _photos_on(out, self._survey)
-        check_writable(out, overwrite or bool(self._earlier_photos))
+        self._earlier = read_earlier(out)
+        check_writable(out, overwrite or bool(self._earlier and self._earlier.is_of(model)))
 
     def add(self, row: Diagnosis) -> None:
         self._cards.append(card_for(row, self._model.classes))
+        self.evidence.keep(row)
 
     def add_results(self, results: Path) -> None:
         fingerprint = self._model.fingerprint
@@ -58,53 +52,49 @@ class ReviewPage:
         if not self._cards:
             raise SlrqError(f"{results}: holds no results")
 
-    def write(self, gps: bool = False) -> None:
-        """A page of this survey's is replaced if the new one still lists most of its photos."""
-        kept = self._earlier_photos & {shown_path(card.path) for card in self._cards}
-        check_writable(self._out, self._overwrite or len(kept) > 0.9 * len(self._earlier_photos))
-        pictured = self._add_pictures()
-        for card in self._cards:
-            if gps and card.flag != "unreadable":
+    def write(self, gps: bool = False, threads: int | None = None) -> None:
+        """This model's page is replaced if the new one still shows most of its photos."""
+        earlier = self._earlier
+        covered = bool(earlier and earlier.is_covered_by(self._cards, self._model))
+        check_writable(self._out, self._overwrite or covered)
+        cards = sorted(self._cards, key=Card.position)
+        found = self._add_pictures([card for card in cards if card.flag != "unreadable"], threads)
+        self.evidence.add_outlines(self._out, cards, threads)
+        if gps:
+            for card in found:
                 card.place = _place(card.path)
+        for card in cards:
             card.path = shown_path(card.path)
-        data = {
-            "classes": self._model.classes,
-            "outcomes": outcomes(self._model.classes),
-            "rows": msgspec.to_builtins(sorted(self._cards, key=_position)),
-            "survey": self._survey,
-            "formula": FORMULA.pattern,
-        }
-        template = Path(__file__).with_name("review.html")
-        write_page(self._out, template, data=data, model=self._model, pictured=pictured)
-        log.info("The review page is %s", self._out)
+        surveys = dict.fromkeys([survey_of(self._model), *(earlier.surveys if earlier else [])])
+        render(self._out, "review", self._model, cards, store=CHOSEN_LABELS, surveys=list(surveys))
+        log.info("The review page is %s; keep the folder %s beside it", self._out, FOLDER)
 
-    def _add_pictures(self) -> int:
-        chosen = choose_pictured(self._cards)
-        pictures = map_in_order(partial(picture, self._model), chosen)
-        for card, made in zip(chosen, progress(pictures, len(chosen), "Picturing"), strict=True):
-            card.picture = made
-        if lost := [card.path for card in chosen if not card.picture]:
-            log.warning(
-                "No picture for %s, which cannot be read from this working folder: %s",
-                count(len(lost), "photo"),
-                join_names(lost),
+    def _add_pictures(self, cards: list[Card], threads: int | None) -> list[Card]:
+        """Gives back the cards whose photos are still at their paths."""
+        photos = [(card.path, card.id) for card in cards]
+        found: list[Card] = []
+        lost: list[Card] = []
+        pictures = make_pictures(self._out, photos, threads=threads)
+        for card, pictured in zip(cards, pictures, strict=True):
+            card.show(pictured)
+            (found if pictured.found else lost).append(card)
+        if lost:
+            self._account_for(lost, len(cards))
+        return found
+
+    def _account_for(self, lost: list[Card], photos: int) -> None:
+        cause = (
+            f"{len(lost):,} of {count(photos, 'photo')} cannot be found from this working folder, "
+            f"or changed since the diagnosis: {join_names([card.path for card in lost])}"
+        )
+        spoils_a_page = self._out.exists() and not self._overwrite
+        if len(lost) == photos or (spoils_a_page and len(lost) > _SHARE_THAT_MAY_GO * photos):
+            raise SlrqError(
+                f"{self._out}: not written, since {cause}. Run this where the diagnosis ran, "
+                "or diagnose the photos where they are now"
             )
-        return len(chosen) - len(lost)
-
-
-def _photos_on(page: Path, survey: str) -> set[str]:
-    """The photos that an earlier page lists, if it is this survey's."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        if page.is_file():
-            data = json.loads(page.read_bytes().split(b'"application/json">')[1].split(b"</")[0])
-            if data["survey"] == survey:
-                # The first release's pages have a list for each row.
-                return {row["path"] if isinstance(row, dict) else row[0] for row in data["rows"]}
-    return set()
-
-
-def _position(card: Card) -> tuple[bool, bool, int, int]:
-    return not card.flag, not card.picture, FLAGS.index(card.flag), card.percent
+        unseen = sum(not card.picture for card in lost)
+        log.warning("%s. The page has no picture for %s", cause, count(unseen, "photo"))
 
 
 def _place(photo: str) -> str:
