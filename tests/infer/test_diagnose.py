@@ -129,7 +129,7 @@ def test_embeddings_and_evidence_are_written_only_on_request(model_file, field):
     empty, row = rows_of("r.csv")[:2]
     assert None not in row
     assert None not in empty.values()
-    assert float(list(row.values())[-2]) > 0
+    assert float(list(row.values())[-3]) > 0
     assert all(0 <= value <= 1 for line in json.loads(row["evidence"]) for value in line)
 
 
