@@ -39,6 +39,7 @@ class BackboneSettings(Section, frozen=True):
     size: Annotated[int, Meta(ge=32, le=MAX_INPUT_SIZE)] = 256
     embedding: Literal["last", "stages", "symptoms", "all"] = "stages"
     fine: bool = False
+    short: bool = False
 
 
 class AdaptSettings(Section, frozen=True):

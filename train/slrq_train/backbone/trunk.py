@@ -19,15 +19,19 @@ class EfficientNetTrunk(nn.Module):
     """Every stage of an EfficientNet, and unless only the stages are wanted, its wide last layer.
 
     A `fine` trunk ends early in the sixth stage and does not halve the map there. Small lesions
-    then fall on a grid twice as fine, and the whole costs less than the full network. An
-    EfficientNet of another build, such as MixNet or the smaller V2s, is kept whole.
+    then fall on a grid twice as fine, and the whole costs less than the full network. A `short` one
+    ends a block sooner still. An EfficientNet of another build, such as MixNet or the smaller V2s,
+    is kept whole.
     """
 
     def __init__(self, net: EfficientNet, settings: BackboneSettings, adaptable: bool) -> None:
         super().__init__()
         stages = [nn.Sequential(net.conv_stem, net.bn1, net.blocks[0]), *net.blocks[1:]]
         projection = nn.Sequential(net.conv_head, net.bn2)
-        if settings.fine and _has_fine_form(net):
+        if settings.short and _has_fine_form(net):
+            projection = nn.Sequential(stages[5][0].conv_pw, stages[5][0].bn1)
+            stages = stages[:5]
+        elif settings.fine and _has_fine_form(net):
             first, second = stages[5][:2]
             halving = first.conv_dw
             width = halving.out_channels
