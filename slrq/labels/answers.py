@@ -5,7 +5,7 @@ from slrq.labels.vocabulary import word_set, words_of
 CANNOT_TELL = "cannot tell"
 NOT_A_LEAF = "not a leaf"
 
-_SPELLINGS = {
+SPELLINGS = {
     CANNOT_TELL: word_set("""
         cannottell canttell cannotsay cantsay couldnottell dontknow donotknow
         unsure notsure uncertain unclear
@@ -17,4 +17,4 @@ _SPELLINGS = {
 def non_class_answer(label: str) -> str:
     """`CANNOT_TELL` or `NOT_A_LEAF`, however it was typed. Empty for any other label."""
     letters = "".join(words_of(label))
-    return next((answer for answer, spellings in _SPELLINGS.items() if letters in spellings), "")
+    return next((answer for answer, spellings in SPELLINGS.items() if letters in spellings), "")

@@ -8,7 +8,7 @@ from slrq.labels.names import NO_SYMPTOM
 from slrq.labels.vocabulary import says_no_label
 from slrq.storage.spreadsheet import unescape_formula
 
-_MISSING_VALUES = frozenset({"", "-", "?", "na", "n/a", "#n/a", "<na>"})
+MISSING_VALUES = frozenset({"", "-", "?", "na", "n/a", "#n/a", "<na>"})
 _MARKS = {
     **dict.fromkeys(("true", "yes", "y", "x", "✓", "✔"), 1),
     **dict.fromkeys(("false", "no", "n", "-"), 0),
@@ -40,7 +40,7 @@ def read_label(cell: str) -> str:
 
 
 def _is_blank(text: str) -> bool:
-    return text.casefold() in _MISSING_VALUES or says_no_label(text)
+    return text.casefold() in MISSING_VALUES or says_no_label(text)
 
 
 def _list_items(cell: str) -> list[str] | None:

@@ -3,10 +3,13 @@
 import os
 from collections import Counter
 from collections.abc import Sequence, Set
+from dataclasses import replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from slrq.errors import SlrqError
+from slrq.labels.answers import non_class_answer
 from slrq.labels.copies import find_copies
 from slrq.labels.folders import check_class_folders, folder_labels
 from slrq.labels.locate import Locator
@@ -32,8 +35,10 @@ def labelled_photos(
     by_table = []
     for table in tables:
         by_table += _in_scope(read_table(Path(table), locator), inside.keys(), real_path)
+    by_folder = _class_folder_labels(folders, list(chain(*by_table)), known, real_path)
+    classes = [*known, *(record.label for record in by_folder)]
+    by_table = [_with_own_classes(records, classes) for records in by_table]
     rows = [record for records in by_table for record in records]
-    by_folder = _class_folder_labels(folders, rows, known, real_path)
     decided = decide_labels(by_folder, by_table, known, real_path)
 
     said = by_folder + rows
@@ -106,6 +111,17 @@ def _class_folder_labels(
             if rows and names and not like_classes:
                 log.warning("%s: its folders are taken as classes: %s", folder, join_names(names))
     return by_folder
+
+
+def _with_own_classes(rows: list[LabelRecord], classes: Sequence[str]) -> list[LabelRecord]:
+    """An answer such as "not a leaf" makes no class, but the user may keep one of that name."""
+    own = {non_class_answer(name): name for name in dict.fromkeys(classes)}
+    return [
+        replace(row, label=own[row.non_class], non_class="")
+        if row.non_class and row.non_class in own
+        else row
+        for row in rows
+    ]
 
 
 def _report_unlabelled(

@@ -73,6 +73,11 @@ def test_answers_that_are_no_class_are_skipped_and_counted(caplog):
     assert all(record.levelno == logging.INFO for record in caplog.records)
 
 
+def test_an_answer_joins_a_class_of_that_name_which_the_model_has_already():
+    records = labelled_photos(["field"], [saved(table_of(ANSWERS))], known=["Not_a_leaf"])
+    assert [record.label for record in records] == ["scab", "Not_a_leaf", "Rust+scab"]
+
+
 def test_a_table_of_ones_own_may_have_a_class_for_junk():
     table = saved([["path", "label"], ["0.jpg", "not_a_leaf"]])
     assert labels_by_name(table) == {"0": "not_a_leaf"}
