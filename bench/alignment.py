@@ -11,7 +11,6 @@ from slrq.labels.dataset import labelled_photos
 from slrq.messages import text_table
 from slrq_train.data.rows import Dataset, Rows
 from slrq_train.data.splits import cross_validation
-from slrq_train.device import configure
 from slrq_train.head.chain import fit_head
 from slrq_train.head.control import tune_control
 from slrq_train.head.prior import uniform_prior
@@ -42,7 +41,6 @@ def main(
     recipe = load_recipe(name)
     if not recipe.adapt.frozen:
         raise click.UsageError(f"{name} adapts its backbone, so draws cannot share embeddings")
-    configure("cpu")
     rows = []
     for crop in crops:
         data = embed_crop(crop, recipe, embeddings)

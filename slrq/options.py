@@ -80,7 +80,7 @@ training = together(
     click.option(
         "--recipe",
         metavar="NAME|FILE.toml",
-        help="paper, quick, standard, thorough, or a recipe of your own. "
+        help="paper, quick, standard, edge, thorough, or a recipe of your own. "
         "Default: standard, or that of --from.",
     ),
     shots,

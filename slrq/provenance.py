@@ -35,6 +35,7 @@ class Training:
     unlabelled_photos: int
     fingerprint: str  # of the labelled photos
     libraries: dict[str, str]
+    weights: dict[str, str]  # each pretrained network's revision and hash; empty for format 1
     c: float
     held_out: HeldOutScores | None
     alignment: AlignmentReport

@@ -136,6 +136,7 @@ class Training(Strict):
     made_from: str | None
     calibrated_by: Literal["held_out", "audit", "earlier"]
     mix_audit_photos: int
+    weights: dict[str, str] = {}
 
 
 class PhotoRows(Strict):

@@ -14,6 +14,7 @@ import slrq
 from slrq.labels.dataset import labelled_photos
 from slrq_infer.evaluation import evaluate
 from slrq_train import pipeline
+from slrq_train.backbone.pins import PINS
 from slrq_train.backbone.pooling import POOLINGS
 from slrq_train.data.splits import split
 from slrq_train.preflight import preflight
@@ -141,6 +142,23 @@ def test_an_existing_model_is_never_overwritten_unasked(field):
 def test_cuda_without_a_gpu_fails_before_anything_is_read(tmp_path):
     said = cli("train", "nowhere", "--device", "cuda", "--out", tmp_path / "m.slrq", status=1)
     assert "no usable GPU" in said.stderr
+
+
+def test_a_model_names_its_weights_and_other_bytes_under_that_name_are_refused(model, field):
+    name = model.backbone.name
+    pin = PINS[name]
+    assert model.training.weights == {name: f"timm/{name} at {pin.revision}, sha256 {pin.sha256}"}
+    cached = Path(f"hub/models--timm--{name}/snapshots/{pin.revision}/model.safetensors")
+    cached.parent.mkdir(parents=True)
+    cached.write_bytes(b"other weights")
+    spoilt = os.environ | {"HF_HUB_CACHE": "hub"}
+    said = shell(*SLRQ, "train", field, "--out", "m.slrq", "--check", env=spoilt, status=1)
+    assert f"not the weights of {name}" in said.stderr
+
+
+def test_every_built_in_network_is_pinned():
+    recipes = map(load_recipe, BUILT_IN.glob("*.toml"))
+    assert {backbone.name for recipe in recipes for backbone in recipe.backbones} <= PINS.keys()
 
 
 def test_missing_weights_are_named_when_there_is_no_network(field, tmp_path):

@@ -8,6 +8,7 @@ import click
 
 from slrq import options
 from slrq.messages import for_terminal
+from slrq_train.process import tune_process
 
 if TYPE_CHECKING:
     from slrq.model import Model
@@ -26,6 +27,7 @@ _check = click.option(
 def train(out: Path, from_model: Path | None, device: str, check: bool, **given: Any) -> None:
     """Train a model on class folders, or on photos and a table of labels."""
     started = time.monotonic()
+    tune_process()
     from slrq import summary
     from slrq.storage.files import check_writable
 
@@ -88,6 +90,7 @@ def _train_anew(
 @_check
 def study(out: Path, overwrite: bool, check: bool, **given: Any) -> None:
     """Run the paper's experiments, and more, on any labelled set."""
+    tune_process()
     from slrq_train.study.run import Plan, check_folder, run_study
 
     plan = Plan(**given)

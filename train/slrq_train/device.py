@@ -1,17 +1,16 @@
 """Choosing the device, and setting torch up to be fast and repeatable on it."""
 
-import ctypes
 import os
-import platform
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from slrq.cores import available_cores
 from slrq.errors import SlrqError
 
-_M_TRIM_THRESHOLD = -1
-_M_MMAP_THRESHOLD = -3
-_M_ARENA_MAX = -8
+_CUBLAS_WORKSPACE = "CUBLAS_WORKSPACE_CONFIG"
 
 
 def choose_device(name: str) -> str:
@@ -32,18 +31,39 @@ def cuda_problem() -> str:
     return ""
 
 
-def configure(device: str) -> None:
-    torch.set_num_threads(available_cores())
-    if device == "cuda":
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-        torch.use_deterministic_algorithms(True, warn_only=True)
-        torch.backends.cudnn.allow_tf32 = False  # features must match the exported model's
-    elif platform.libc_ver()[0] == "glibc":
-        # By default each large tensor is mapped and zeroed afresh, which costs a fifth of a step.
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 2**30)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
-        libc.mallopt(_M_ARENA_MAX, 1)  # other threads' arenas would give their memory back
+@contextmanager
+def configured(device: str) -> Iterator[None]:
+    """Afterwards, torch is as the calling program had it."""
+    with ExitStack() as undo:
+        undo.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(available_cores())
+        if device == "cuda":
+            _make_cuda_repeatable(undo)
+        yield
+
+
+@contextmanager
+def repeatable_gradients(device: str) -> Iterator[None]:
+    """Where torch only warns of chance, CUDA's fused attention sums its gradient in any order."""
+    with sdpa_kernel(SDPBackend.MATH) if device == "cuda" else nullcontext():
+        yield
+
+
+def _make_cuda_repeatable(undo: ExitStack) -> None:
+    """A layer that has no repeatable form only warns, so that any backbone can be trained."""
+    if _CUBLAS_WORKSPACE not in os.environ:
+        os.environ[_CUBLAS_WORKSPACE] = ":4096:8"
+        undo.callback(os.environ.pop, _CUBLAS_WORKSPACE)
+    undo.callback(
+        torch.use_deterministic_algorithms,
+        torch.are_deterministic_algorithms_enabled(),
+        warn_only=torch.is_deterministic_algorithms_warn_only_enabled(),
+    )
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    cudnn = torch.backends.cudnn
+    for setting in ("benchmark", "allow_tf32"):  # features must match the exported model's
+        undo.callback(setattr, cudnn, setting, getattr(cudnn, setting))
+        setattr(cudnn, setting, False)
 
 
 def mixed_precision(device: str, wanted: bool = True) -> torch.autocast:

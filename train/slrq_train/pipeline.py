@@ -8,9 +8,10 @@ from slrq.photos.walk import PathName
 from slrq.quantum.kernel import KernelFunction
 from slrq.storage.files import check_writable
 from slrq_train.backbone.embed import embed
+from slrq_train.backbone.weights import weights_source
 from slrq_train.backbones import adapt_folds, finish_backbones
 from slrq_train.data.splits import split
-from slrq_train.device import choose_device
+from slrq_train.device import choose_device, configured
 from slrq_train.embeddings import embed_folds, learn_familiarity, learn_strangeness
 from slrq_train.export import export_backbone
 from slrq_train.head.audit import calibrating_scores
@@ -66,6 +67,7 @@ def fit(job: Job) -> ModelParts:
     report_suspects(labelled, head.fit, calibration)
 
     used = len(unlabelled) if pseudo_labels or estimating else 0
+    weights = {backbone.name: weights_source(backbone) for backbone in recipe.backbones}
     return ModelParts(
         labelled.classes,
         export_backbone(job, backbones.final, head.classifier),
@@ -73,7 +75,7 @@ def fit(job: Job) -> ModelParts:
         calibration,
         familiarity,
         novelty,
-        record_training(labelled, recipe, run.seed, head.fit, used),
+        record_training(labelled, recipe, run.seed, head.fit, used, weights),
         frozenset(labelled.ids.tolist()),
         record_history(labelled, unlabelled, embeddings.final, head.fit, recipe.adapt.frozen),
     )
@@ -153,18 +155,19 @@ def train(
         recipe = load_recipe("standard" if recipe is None else recipe)
     recipe = recipe.for_data(bool(unlabelled))
     device = choose_device(device)
-    job = preflight(
-        check(data, tables, recipe),
-        recipe,
-        shots=shots,
-        seed=seed,
-        unlabelled=unlabelled,
-        device=device,
-        checkpoints=checkpoints,
-        kernel=kernel,
-    )
-    with job.run.checkpoint.catching_signals():
-        parts = fit(job)
+    with configured(device):
+        job = preflight(
+            check(data, tables, recipe),
+            recipe,
+            shots=shots,
+            seed=seed,
+            unlabelled=unlabelled,
+            device=device,
+            checkpoints=checkpoints,
+            kernel=kernel,
+        )
+        with job.run.checkpoint.catching_signals():
+            parts = fit(job)
     check_writable(out, overwrite)  # another run may have finished meanwhile
     model = write_model(out, parts)
     job.run.checkpoint.discard()

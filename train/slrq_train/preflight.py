@@ -17,14 +17,13 @@ from slrq.quantum.kernel import KernelFunction
 from slrq_train.backbone.embed import embed
 from slrq_train.backbone.graph import Exporter
 from slrq_train.backbone.network import Network, pretrained_network
-from slrq_train.backbone.weights import weights_file
+from slrq_train.backbone.weights import weights_file, weights_source
 from slrq_train.checkpoint import Checkpoint
 from slrq_train.data.labelled import LabelledPhotos, load_labelled
 from slrq_train.data.photos import Photos
 from slrq_train.data.rows import Dataset, Rows
 from slrq_train.data.splits import SplitPlan, report_untested, split
 from slrq_train.data.unlabelled import load_unlabelled
-from slrq_train.device import configure
 from slrq_train.head.backend import Backend, MeteredKernel, check_qubits
 from slrq_train.head.chain import fit_head
 from slrq_train.head.prior import uniform_prior
@@ -74,7 +73,6 @@ def preflight(
     kernel: KernelFunction | None = None,
 ) -> Job:
     """Read the photos, build every network, and try the back end and the export."""
-    configure(device)
     recipe = recipe.for_data(bool(unlabelled))
     rng = np.random.default_rng(seed)
     labelled = _draw(records, recipe, shots, rng)
@@ -151,9 +149,7 @@ def _run_key(labelled: LabelledPhotos, unlabelled: Photos, recipe: Recipe, seed:
         labelled.groups.tolist(),
         [photo.digest for photo in labelled.photos],
         [photo.digest for photo in unlabelled],
+        [weights_source(backbone) for backbone in recipe.backbones],
     ]
     digest = hashlib.sha256(msgspec.json.encode(facts))
-    for backbone in recipe.backbones:
-        with weights_file(backbone).open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:16]

@@ -25,7 +25,12 @@ _MOST_ROWS = 2000  # of each kind, which bounds the file's size
 
 
 def record_training(
-    labelled: LabelledPhotos, recipe: Recipe, seed: int, fit: KernelFit, unlabelled_photos: int
+    labelled: LabelledPhotos,
+    recipe: Recipe,
+    seed: int,
+    fit: KernelFit,
+    unlabelled_photos: int,
+    weights: dict[str, str],
 ) -> Training:
     by_audit = audit_calibrates(labelled, fit.angles.held_out_photos)
     return Training(
@@ -36,6 +41,7 @@ def record_training(
         unlabelled_photos=unlabelled_photos,
         fingerprint=labelled.fingerprint,
         libraries={"slrq": __version__, **{name: version(name) for name in _LIBRARIES}},
+        weights=weights,
         c=fit.c,
         held_out=score_held_out(fit, recipe.angles),
         alignment=fit.alignment.report,

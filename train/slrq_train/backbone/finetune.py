@@ -16,7 +16,7 @@ from slrq_train.backbone.network import Early, Network
 from slrq_train.backbone.views import Views
 from slrq_train.data.labelled import LabelledPhotos
 from slrq_train.data.sampling import balanced_weights
-from slrq_train.device import mixed_precision
+from slrq_train.device import mixed_precision, repeatable_gradients
 from slrq_train.recipe import AdaptSettings
 from slrq_train.run import Run, Stage
 from slrq_train.side_by_side import side_by_side
@@ -87,7 +87,7 @@ def fine_tune(
         for photos in course.sets:
             photos.windows.prepare()
     starts = range(done, steps, _STEPS_A_ROUND)
-    with run.checkpoint.stepping():
+    with run.checkpoint.stepping(), repeatable_gradients(run.device):
         for start in progress(starts, len(starts), f"Adapting {stage.label}", "round"):
             end = min(start + _STEPS_A_ROUND, steps)
             learn = partial(_Learner.learn, start=start, end=end)

@@ -1,7 +1,9 @@
 """A timm backbone with its pretrained weights, from a file, the cache or the Hugging Face hub."""
 
+import hashlib
 import urllib.error
 import urllib.request
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,8 @@ from torch import nn
 
 from slrq.errors import SlrqError
 from slrq.messages import log
+from slrq.photos.walk import file_stamp
+from slrq_train.backbone.pins import PINS
 from slrq_train.recipe import BackboneSettings
 
 _USUAL_FILE = "model.safetensors"
@@ -28,24 +32,28 @@ def weights_file(settings: BackboneSettings) -> Path:
         if not Path(settings.weights).is_file():
             raise SlrqError(f"{settings.weights}: no such weights file")
         return Path(settings.weights)
-    repository, file = _hub_source(settings.name)
-    cached = try_to_load_from_cache(repository, file)
-    if isinstance(cached, str):
-        return Path(cached)
-    try:
-        _check_reachable()
-        log.info("Downloading the weights of %s", settings.name)
-        return Path(hf_hub_download(repository, file))
-    except Exception as error:  # the hub's client raises its HTTP library's errors too
+    path = _cached(settings.name) or _download(settings.name)
+    pin = PINS.get(settings.name)
+    if pin and _sha256(path) != pin.sha256:
         raise SlrqError(
-            f"the weights of {settings.name} are not on this machine and cannot be downloaded "
-            f"({_cause(error)}). Fetch {file} of {repository} from "
-            "Hugging Face, and name it as `weights` under [backbone] in a recipe"
-        ) from error
+            f"{path.resolve()}: not the weights of {settings.name} that slrq was tested with, or "
+            "damaged. Delete it, and it is downloaded again"
+        )
+    return path
+
+
+def weights_source(settings: BackboneSettings) -> str:
+    """Which weights these are, in words that hold no path of the user's."""
+    path = weights_file(settings)
+    if settings.weights:
+        return f"{path.name}, sha256 {_sha256(path)}"
+    repository, file = _hub_source(settings.name)
+    revision = path.parents[len(Path(file).parts) - 1].name  # the cache's folder for it
+    return f"{repository} at {revision}, sha256 {_sha256(path)}"
 
 
 def is_cached(settings: BackboneSettings) -> bool:
-    return isinstance(try_to_load_from_cache(*_hub_source(settings.name)), str)
+    return _cached(settings.name) is not None
 
 
 def load_pretrained(settings: BackboneSettings, drop_path: float) -> nn.Module:
@@ -105,6 +113,40 @@ def _share_left_random(net: nn.Module, untrained: nn.Module) -> float:
 
 def _cause(error: Exception) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def _sha256(path: Path) -> str:
+    return _digest(path, file_stamp(str(path)))
+
+
+@cache
+def _digest(path: Path, stamp: str) -> str:
+    """Once for each `stamp` of a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _revision(name: str) -> str | None:
+    return PINS[name].revision if name in PINS else None
+
+
+def _cached(name: str) -> Path | None:
+    found = try_to_load_from_cache(*_hub_source(name), revision=_revision(name))
+    return Path(found) if isinstance(found, str) else None
+
+
+def _download(name: str) -> Path:
+    repository, file = _hub_source(name)
+    try:
+        _check_reachable()
+        log.info("Downloading the weights of %s", name)
+        return Path(hf_hub_download(repository, file, revision=_revision(name)))
+    except Exception as error:  # the hub's client raises its HTTP library's errors too
+        raise SlrqError(
+            f"the weights of {name} are not on this machine and cannot be downloaded "
+            f"({_cause(error)}). Fetch {file} of {repository} from "
+            "Hugging Face, and name it as `weights` under [backbone] in a recipe"
+        ) from error
 
 
 def _hub_source(name: str) -> tuple[str, str]:

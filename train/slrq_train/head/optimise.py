@@ -30,7 +30,8 @@ def lbfgs(loss: Callable[[Array], Array], scales: np.ndarray, steps: int, device
     def value_and_gradient(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         theta = torch.tensor(scaled * scales, device=device, requires_grad=True)
         value = loss(theta)
-        (gradient,) = torch.autograd.grad(value, theta)
+        value.backward()
+        gradient = theta.grad
         losses.append(value.item())
         return losses[-1], gradient.cpu().numpy() * scales
 

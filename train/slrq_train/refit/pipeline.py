@@ -15,7 +15,7 @@ from slrq.provenance import Training
 from slrq.quantum.kernel import KernelFunction
 from slrq.storage.files import check_writable
 from slrq_train.data.rows import Rows
-from slrq_train.device import configure
+from slrq_train.device import configured
 from slrq_train.head.chain import Head
 from slrq_train.head.suspects import report_chance, report_suspects
 from slrq_train.recipe import Recipe
@@ -80,15 +80,18 @@ def train_from(
     recipe = choose_recipe(old, from_model, recipe)
     if unlabelled:
         log.warning("--unlabelled is not used: with --from, the network stays as it is")
-    configure("cpu")
-    parts = fit(prepare(data, check(data, tables, old, recipe), old, recipe, shots, seed, kernel))
+    with configured("cpu"):
+        records = check(data, tables, old, recipe)
+        parts = fit(prepare(data, records, old, recipe, shots, seed, kernel))
     check_writable(out, overwrite)  # another run may have finished meanwhile
     return write_model(out, parts)
 
 
 def _record_training(job: Job, head: Head, calibrated: Calibrated) -> Training:
     old = job.old.training
-    training = record_training(job.labelled, job.recipe, job.seed, head.fit, old.unlabelled_photos)
+    training = record_training(
+        job.labelled, job.recipe, job.seed, head.fit, old.unlabelled_photos, old.weights
+    )
     own_mix = job.recipe.mix.shares or job.labelled.audit
     return replace(
         training,

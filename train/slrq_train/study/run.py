@@ -17,7 +17,7 @@ from slrq.messages import log, progress
 from slrq.metrics import class_numbers
 from slrq.quantum.circuit import MAX_STATE_QUBITS
 from slrq_train.backbone.weights import weights_file
-from slrq_train.device import choose_device, configure
+from slrq_train.device import choose_device, configured
 from slrq_train.pipeline import fit
 from slrq_train.preflight import preflight
 from slrq_train.recipe import BackboneSettings, Recipe, load_recipe
@@ -87,9 +87,13 @@ def check_folder(out: Path, overwrite: bool) -> None:
 def run_study(plan: Plan, out: Path, overwrite: bool = False) -> Path:
     """Returns the report's path. An earlier study in `out` lends its embeddings and is replaced."""
     check_folder(out, overwrite)
-    started = time.monotonic()
     device = choose_device(plan.device)
-    configure(device)
+    with configured(device):
+        return _run_study(plan, out, device)
+
+
+def _run_study(plan: Plan, out: Path, device: str) -> Path:
+    started = time.monotonic()
     recipe, backbones, records, test_records = plan.check()
     (out / _CACHE).mkdir(parents=True, exist_ok=True)
     most = max(2 * plan.shots, *PHOTOS_A_CLASS) + _SPARE_PHOTOS
