@@ -110,7 +110,7 @@ def test_training_on_the_exact_kernel_needs_no_qiskit_and_nothing_of_the_studys(
         ("[svm]\nkost = 1", "unknown field `kost`"),
         ("[adapt]\nsteps = -1", "adapt.steps"),
         ("[adapt\n", "not valid TOML"),
-        ("base = 'fast'", "choose from paper"),
+        ("base = 'fast'", "choose from edge, paper"),
         ("[circuit]\nentanglement = 'ring'", "circuit.entanglement"),
         ("[backbone]\nname = 'no_such_net'", "not the name of a timm backbone"),
         ("[backbone]\nname = 'efficientnet_b8'", "no pretrained weights named"),
