@@ -11,6 +11,8 @@ import click
 from slrq import __version__
 from slrq.errors import SlrqError
 from slrq.messages import for_terminal, log
+from slrq.storage.files import cause_of
+from slrq.storage.wildcards import expand_arguments
 
 _COMMANDS = {
     "train": "slrq_train.commands",
@@ -38,6 +40,11 @@ _EXTRAS = {
 
 
 class _Root(click.Group):
+    def main(self, args: Any = None, *more: Any, **options: Any) -> Any:
+        if args is None and sys.platform == "win32":
+            args = expand_arguments(sys.argv[1:])
+        return super().main(args, *more, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -62,7 +69,8 @@ class _Root(click.Group):
             raise click.ClickException(for_terminal(str(error))) from error
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(for_terminal(f"{where}{error.strerror or error}")) from error
+            cause = cause_of(error, error.filename)
+            raise click.ClickException(for_terminal(where + cause)) from error
         except ModuleNotFoundError as error:
             package = (error.name or "").partition(".")[0]
             for extra, packages in _EXTRAS.items():
@@ -87,8 +95,9 @@ class _Plain(logging.Formatter):
 @click.version_option(__version__, prog_name="slrq")
 def main() -> None:
     """Train on a few labelled leaf photos, then diagnose folders of them offline."""
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(encoding="utf-8")
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
     from slrq.photos.formats import claim_pillow  # here, so that `--help` does not wait for it

@@ -16,7 +16,8 @@ _MOST_NAMED = 20
 
 def progress(items: Iterable[Item], total: int, doing: str, unit: str = "photo") -> Iterator[Item]:
     """A bar on a terminal, and an occasional plain line in a job's log. Both give the time left."""
-    if sys.stderr.isatty() and log.isEnabledFor(logging.INFO) and total > 1:
+    on_terminal = sys.stderr is not None and sys.stderr.isatty()  # pythonw.exe has no streams
+    if on_terminal and log.isEnabledFor(logging.INFO) and total > 1:
         from tqdm import tqdm
 
         yield from tqdm(items, desc=doing, total=total, unit=unit, leave=False)
@@ -50,7 +51,11 @@ def join_names(names: Sequence[str]) -> str:
 
 def legible(text: str) -> str:
     """Text that any encoder accepts: a file name's undecodable bytes are shown as \\xNN."""
-    return text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+    try:
+        data = text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:  # a name on Windows may hold half of a UTF-16 pair
+        data = text.encode("utf-8", "backslashreplace")
+    return data.decode("utf-8", "backslashreplace")
 
 
 def for_terminal(text: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from slrq.errors import SlrqError
 from slrq.messages import count, join_names, log, progress
 from slrq.photos.identity import file_id
-from slrq.photos.walk import find_photos
+from slrq.photos.walk import find_photos, path_key
 from slrq.results.diagnosis import Diagnosis
 from slrq.results.read import read_results
 from slrq.storage.files import atomic_write
@@ -39,8 +39,8 @@ def sort_photos(results: Path, into: Path) -> str:
             lost.append(path)
             continue
         source = Path(os.path.abspath(path))
-        target = _free_name(into / folder / source.relative_to(roots[source.anchor]), found)
-        copies.add(os.path.abspath(target))
+        target = _free_name(into / folder / source.relative_to(roots[source.parents[-1]]), found)
+        copies.add(path_key(target))
         outcomes["there" if target.exists() else "copied"] += 1
         if not target.exists():
             with atomic_write(target) as partial:
@@ -66,12 +66,12 @@ def _result_folder(row: Diagnosis) -> str:
     return os.path.join(row.review, label)
 
 
-def _roots(paths: list[str]) -> dict[str, Path]:
+def _roots(paths: list[str]) -> dict[Path, Path]:
     """The folder that holds all the photos, for each drive."""
     folders = {Path(os.path.abspath(path)).parent for path in paths}
     return {
-        anchor: Path(os.path.commonpath([each for each in folders if each.anchor == anchor]))
-        for anchor in {folder.anchor for folder in folders}
+        drive: Path(os.path.commonpath([each for each in folders if Path(each.anchor) == drive]))
+        for drive in {Path(folder.anchor) for folder in folders}
     }
 
 
@@ -86,7 +86,7 @@ def _free_name(wanted: Path, photo_id: str) -> Path:
 
 
 def _warn_of_mixing(into: Path, copies: set[str], roots: list[Path]) -> None:
-    others = [path for path in find_photos([into]).photos if os.path.abspath(path) not in copies]
+    others = [path for path in find_photos([into]).photos if path_key(path) not in copies]
     if others:
         strangers = count(len(others), "photo")
         log.warning("%s also holds %s that these results did not put there", into, strangers)

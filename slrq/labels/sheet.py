@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from slrq.errors import SlrqError
+from slrq.storage.files import cause_of
 from slrq.storage.spreadsheet import find_separator
 from slrq.storage.text import decode_text
 
@@ -23,7 +24,7 @@ def read_sheets(path: Path) -> Iterator[list[Line]]:
         with path.open("rb") as file:
             data = file.read(MAX_TABLE_BYTES + 1)
     except OSError as error:
-        raise SlrqError(f"{path}: {error.strerror}") from error
+        raise SlrqError(f"{path}: {cause_of(error, path)}") from error
     _check_size(path, len(data))
     if path.suffix.lower() in (".xls", ".ods", ".numbers") and data[:2] in (b"PK", b"\xd0\xcf"):
         raise SlrqError(f"{path}: this format is not read; save the table as .xlsx or CSV")

@@ -53,7 +53,12 @@ class Listing:
 
 def path_order(path: str) -> str:
     """The sort key of results: folder by folder, the same on every system."""
-    return path.replace(os.sep, "\0")
+    return path.replace(os.sep, "\0").replace("/", "\0")
+
+
+def path_key(path: PathName) -> str:
+    """Equal for the spellings of one path: relative or absolute, and on Windows in any case."""
+    return os.path.normcase(os.path.abspath(path))
 
 
 def file_stamp(photo: str) -> str:
@@ -106,9 +111,9 @@ def find_photos(paths: Iterable[PathName], files: Iterable[str] = ()) -> Listing
             # Links wait until last, so that a folder is listed under its own name if it can be.
             folders.extendleft(reversed(real_folders))
             folders.extend(links)
-    walked = set(map(os.path.abspath, listing.photos)) if named else set()
+    walked = set(map(path_key, listing.photos)) if named else set()
     for path in named:
-        whole = os.path.abspath(path)
+        whole = path_key(path)
         if whole not in walked:
             walked.add(whole)
             if _suffix(path) in NOT_PHOTOS:

@@ -13,6 +13,7 @@ from typing import IO
 from slrq.errors import SlrqError
 from slrq.results.diagnosis import COLUMNS, Diagnosis
 from slrq.results.names import is_jsonl
+from slrq.storage.files import cause_of
 from slrq.storage.spreadsheet import ENCODING, find_separator, unescape_formula
 
 _NEEDED = ("path", "status", "label", "confidence", "candidates", "review", "note", "model")
@@ -41,7 +42,7 @@ def read_results(path: str | os.PathLike[str]) -> Iterator[Diagnosis]:
     try:
         yield from _json_lines(path) if is_jsonl(path) else _table(path)
     except OSError as error:
-        raise SlrqError(f"{path}: {error.strerror}") from error
+        raise SlrqError(f"{path}: {cause_of(error, path)}") from error
     except (UnicodeError, csv.Error) as error:
         raise SlrqError(f"{path}: not a results file in UTF-8 CSV: {error}") from error
 

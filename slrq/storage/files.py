@@ -5,6 +5,7 @@ The new file is open to the same people as the old.
 
 import os
 import stat
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,8 @@ from pathlib import Path
 from slrq.errors import SlrqError
 
 _OWNER_ONLY = 0o600
+_SHARING_VIOLATION = 32  # Windows' error code
+_HELD_OPEN = "it is open in another program, such as Excel. Close it, and run this command again"
 
 
 @contextmanager
@@ -26,16 +29,50 @@ def atomic_write(path: Path) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
             partial.touch(_OWNER_ONLY)
         yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
+        _sync(partial)
         if path.exists():
             _copy_access(path, partial, stat.S_IMODE(path.stat().st_mode))
         partial.replace(path)
     except OSError as error:
-        raise SlrqError(f"{path}: cannot be written: {error.strerror or error}") from error
+        raise SlrqError(f"{path}: cannot be written: {cause_of(error, path)}") from error
     finally:
         if partial.exists():
-            partial.unlink()
+            _delete(partial)
+
+
+def _sync(path: Path) -> None:
+    """Windows syncs only a file that is open for writing, and a copy may be read-only."""
+    mode = path.stat().st_mode
+    is_read_only = not mode & stat.S_IWUSR
+    if is_read_only:
+        path.chmod(mode | stat.S_IWUSR)
+    with path.open("rb+") as written:
+        os.fsync(written.fileno())
+    if is_read_only:
+        path.chmod(mode)
+
+
+def _delete(path: Path) -> None:
+    if sys.platform == "win32":
+        path.chmod(_OWNER_ONLY)  # it deletes no read-only file
+    path.unlink()
+
+
+def cause_of(error: OSError, path: str | os.PathLike[str] | None) -> str:
+    """In the user's terms. Windows reports a file that Excel has open as a lack of permission."""
+    if path and isinstance(error, PermissionError) and _is_held_open(path):
+        return _HELD_OPEN
+    return error.strerror or str(error)
+
+
+def _is_held_open(path: str | os.PathLike[str]) -> bool:
+    """Giving a file its own name changes nothing, and needs the same access as replacing it."""
+    if sys.platform == "win32" and os.path.isfile(path):
+        try:
+            os.rename(path, path)
+        except OSError as error:
+            return error.winerror == _SHARING_VIOLATION
+    return False
 
 
 def keep_as_private(companion: Path, like: Path) -> None:
@@ -74,7 +111,7 @@ def remove_leftovers(path: Path) -> None:
     """Delete what killed writers of `path` left. Call only with the sole right to write it."""
     path = path.resolve()
     for partial in path.parent.glob(f"{_partial_stem(path)}.*.partial"):
-        partial.unlink()
+        _delete(partial)
 
 
 def _partial_stem(path: Path) -> str:
@@ -87,6 +124,13 @@ def check_writable(path: Path, overwrite: bool) -> None:
         raise SlrqError(f"{path}: is a folder or a device; name a file")
     if path.exists() and not overwrite:
         raise SlrqError(f"{path}: already exists; choose another name, or pass --overwrite")
-    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if _is_held_open(path):
+        raise SlrqError(f"{path}: cannot be written: {_HELD_OPEN}")
+    if sys.platform == "win32" and path.exists() and not os.access(path, os.W_OK):
+        raise SlrqError(f"{path}: cannot be written: it is read-only")
+    whole = path.resolve()
+    folder = next((parent for parent in whole.parents if os.path.exists(parent)), None)
+    if folder is None:
+        raise SlrqError(f"{path}: cannot be written, since there is no {whole.drive}")
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise SlrqError(f"{path}: cannot be written, since {folder} is not a writable folder")

@@ -76,3 +76,17 @@ def test_a_journal_is_as_private_as_its_results(tmp_path, monkeypatch, journal_e
         call.append("--overwrite")
     cli(*call)
     assert (mode("r.csv"), mode("r.csv.journal")) == (0o600, 0o600)
+
+
+def test_a_user_can_copy_a_read_only_file(old):
+    old.chmod(0o444)
+    copy = old.with_name("copy.txt")
+    program = f"""
+import pathlib, shutil
+from slrq.storage.files import atomic_write
+with atomic_write(pathlib.Path({str(copy)!r})) as partial:
+    shutil.copy2({str(old)!r}, partial)
+"""
+    as_a_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    shell(*as_a_user, sys.executable, "-c", program)
+    assert (copy.read_text(), mode(copy)) == ("old", 0o444)

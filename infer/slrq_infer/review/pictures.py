@@ -92,6 +92,8 @@ def store(page: Path, address: str, data: bytes) -> None:
     except OSError as error:
         with suppress(OSError):
             unfinished.unlink()
+        if is_stored(page, address):
+            return  # another thread stored a copy of this photo, and Windows lets only one win
         raise SlrqError(f"{file.parent}: cannot hold the pictures: {error.strerror}") from error
 
 
