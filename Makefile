@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint test-install test-docs test-firefox test-cluster bench-setup image train-image infer-image cluster-trial pins
+.PHONY: demo test lint test-install test-docs test-firefox test-cluster test-arm64 test-windows bench-setup image train-image infer-image cluster-trial pins
 
 demo: $(VENV)/.train
 	$(BIN)/python -m slrq_train.demo draw demo
@@ -26,6 +26,10 @@ lint: $(VENV)/.dev
 
 test-install test-docs test-firefox test-cluster: test-%: $(VENV)/.dev
 	$(BIN)/pytest -m $*
+
+# Each builds its platform's Python in dist/ports, unless that is up to date.
+test-arm64 test-windows: test-%: $(VENV)/.dev
+	$(BIN)/pytest -m $* tests/ports
 
 bench-setup: $(VENV)/.bench
 
