@@ -1,7 +1,7 @@
 """A frozen model, and diagnosis with it in three steps: embed, predict, decide."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
@@ -14,6 +14,7 @@ from slrq.head.calibration import Calibration
 from slrq.head.classifier import Classifier
 from slrq.head.familiarity import Familiarity, Novelty
 from slrq.history import History
+from slrq.known_answer import KnownAnswer
 from slrq.labels.names import class_parts, is_compound, is_healthy, symptom_names
 from slrq.photos.decode import decode
 from slrq.photos.picture import BadPhoto
@@ -21,7 +22,7 @@ from slrq.photos.reading import Reading, read_photo, schedule_reading
 from slrq.photos.source import Photo, is_one_photo
 from slrq.provenance import Training
 from slrq.results.columns import Layout
-from slrq.results.diagnosis import COLUMNS, Diagnosis
+from slrq.results.diagnosis import COLUMNS, Diagnosis, columns_of
 from slrq.results.options import COVERAGE, REVIEW_BELOW, DiagnosisOptions
 
 MAX_CLASSES = 100
@@ -47,6 +48,9 @@ class ModelParts:
     training: Training
     trained_on: frozenset[str] | None
     history: History | None  # `slrq.load` leaves it in the file
+    name: str = field(default="", kw_only=True)
+    note: str = field(default="", kw_only=True)
+    known_answer: KnownAnswer | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,6 +69,8 @@ class Model(ModelParts):
         The recipe, the photos a class and the held-out scores.
     trained_on : frozenset of str, or None
         The `photo_id` of each photo whose label it saw. None for format 1, which did not say.
+    name, note : str
+        As they were given to `slrq train`; empty if they were not.
     fingerprint : str
         Names this model in results.
     format_version : int
@@ -137,6 +143,7 @@ class Model(ModelParts):
 
     def _diagnose_reading(self, reading: Reading, options: DiagnosisOptions) -> Diagnosis:
         """The three steps for one photo, and then the optional columns."""
+        columns = tuple(columns_of(self.layout(options)))
         if isinstance(reading.pixels, BadPhoto):
             return Diagnosis(
                 reading.path,
@@ -144,6 +151,7 @@ class Model(ModelParts):
                 note=str(reading.pixels),
                 model=self.fingerprint,
                 photo_id=reading.photo_id,
+                columns=columns,
             )
         features = self.backbone(reading.pixels)
         prediction = self.predict(features)
@@ -152,6 +160,7 @@ class Model(ModelParts):
             diagnosis,
             photo_id=reading.photo_id,
             trained_on=self._saw_label(reading.photo_id),
+            columns=columns,
             **reading.capture._asdict(),
         )
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from slrq.errors import SlrqError
+from slrq.messages import for_terminal
 from slrq.results.options import COVERAGE, REVIEW_BELOW
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -29,6 +31,17 @@ def parse_shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, 
     if not match or not int(match[1]) < int(match[2]) <= MAX_SHARDS:
         raise click.BadParameter(f"expected I/N with I from 0 to N - 1, and N at most {MAX_SHARDS}")
     return int(match[1]), int(match[2])
+
+
+def parse_tags(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    if not texts:
+        return {}
+    from slrq.results import tags
+
+    try:
+        return tags.parse_tags(texts)
+    except SlrqError as error:
+        raise click.BadParameter(for_terminal(str(error))) from error
 
 
 overwrite = click.option("--overwrite", is_flag=True, help="Replace an existing output.")
@@ -88,6 +101,8 @@ training = together(
     click.option(
         "--unlabelled", type=FILE, metavar="DIR", help="Photos from the field, with no labels."
     ),
+    click.option("--name", help="What to call the model, such as 'Apples, July'."),
+    click.option("--note", help="Anything else that its users should know."),
     overwrite,
 )
 studying = together(

@@ -14,6 +14,8 @@ def facts(model: Model) -> dict[str, Any]:
     classifier = model.classifier
     return {
         "model": model.fingerprint,
+        "name": model.name,
+        "note": model.note,
         "format_version": model.format_version,
         "classes": model.classes,
         "preprocessing": {"size": model.backbone.size},
@@ -38,6 +40,11 @@ def class_rows(model: Model) -> list[list[object]]:
     return rows
 
 
+def identity(model: Model) -> dict[str, str]:
+    said = {"Model": model.fingerprint, "Name": model.name, "Note": model.note}
+    return {title: " ".join(words.split()) for title, words in said.items() if words}
+
+
 def statements(model: Model) -> dict[str, str]:
     """One sentence for each part of the model."""
     training = model.training
@@ -48,7 +55,7 @@ def statements(model: Model) -> dict[str, str]:
     origin = {"Made from": f"{training.made_from}, whose network it keeps"}
     mix = {"Class mix": f"from an audit of {count(training.mix_audit_photos, 'photo')}"}
     return {
-        "Model": model.fingerprint,
+        **identity(model),
         **(origin if training.made_from else {}),
         "Recipe": _recipe(training),
         "Backbone": f"{model.backbone.name}, {model.backbone.size} pixels",

@@ -67,6 +67,8 @@ def run(words, model_file):
             "--draws",
             2,
         ]
+    if "incoming" in words and not Path("incoming").exists():
+        shutil.copytree("field", "incoming")
     cli(*words)
     if "--random" in words and Path("truth.csv").exists():
         demo.answer_audit(Path(words[words.index("--out") + 1]), Path("truth.csv"))
@@ -84,12 +86,17 @@ def test_every_example_runs(page, workspace, model_file):
             exec(block, names)
         elif language == "toml":
             Path("site.toml" if page.stem == "cluster" else "mine.toml").write_text(block)
+        elif language in ("crontab", "bat"):
+            (command,) = re.findall(r"slrq(?:\.exe)? (diagnose .*?) >", block)
+            run(shlex.split(command), model_file)
         elif language == "sh":
             for program, *words in (
                 shlex.split(line, comments=True) for line in block.splitlines()
             ):
                 if program == "slrq":
                     run(words, model_file)
+                elif page.stem == "edge" and program == "pip":
+                    continue  # test_install.py runs these
                 else:
                     assert f"{program} {' '.join(words)}" in (ROOT / ".ci/run").read_text()
     for target in re.findall(r"\]\((?!https:)([^)#]+)", text):

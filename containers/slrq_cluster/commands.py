@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slrq import options
+from slrq.messages import for_terminal
 
 if TYPE_CHECKING:
     from slrq_cluster.profile import Profile
@@ -116,18 +117,20 @@ def diagnose(
 
 
 @click.command()
+@click.argument("model", required=False, type=options.FILE)
 @click.option("--image", type=options.FILE, metavar="FILE.sif", help="Look inside this image.")
-def doctor(image: Path | None) -> None:
-    """Say what this machine, or an image, can use."""
+def doctor(model: Path | None, image: Path | None) -> None:
+    """Say what this machine, or an image, can use, and whether MODEL answers rightly on it."""
     if image:
         from slrq_cluster.images import execute
 
-        found = [execute(image, ["slrq", "doctor"])]
+        found = [execute(image, ["slrq", "doctor", *([str(model.resolve())] if model else [])])]
     else:
+        from slrq.modelfile import load
         from slrq_cluster.doctor import findings
 
-        found = list(findings())
-    click.echo("\n".join(line for line, _ in found))
+        found = list(findings(load(model) if model else None))
+    click.echo(for_terminal("\n".join(line for line, _ in found)))
     if not all(works for _, works in found):
         raise click.ClickException("something that is installed does not work")
 

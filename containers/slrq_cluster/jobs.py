@@ -15,7 +15,7 @@ from slrq.labels.dataset import labelled_photos
 from slrq.messages import join_names
 from slrq.modelfile import load
 from slrq.photos.walk import file_stamp, find_photos, listing_digest
-from slrq.results.names import check_results_path, journal_path
+from slrq.results.names import check_results_path, journal_path, refuse_record
 from slrq.storage.settings import read_toml, weight_files, with_absolute_weights
 from slrq_cluster.profile import Profile
 from slrq_cluster.script import Job, Shell
@@ -80,6 +80,8 @@ def diagnosis(
 ) -> Submission:
     """The shards that are still to do, as one job array, and then the merge."""
     check_results_path(out, overwrite)
+    if not overwrite:
+        refuse_record(out)
     fingerprint = load(model).fingerprint
     photos = find_photos(paths).photos
     if not photos:

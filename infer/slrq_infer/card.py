@@ -24,7 +24,7 @@ def model_card(model: Model) -> str:
         "Libraries": ", ".join(map(" ".join, training.libraries.items())),
     }
     parts = [
-        f"# slrq model {model.fingerprint}",
+        f"# slrq model {_escape(model.name) or model.fingerprint}",
         "## Classes and data",
         "\n".join(f"| {' | '.join(row)} |" for row in table),
         "## Method and held-out scores",

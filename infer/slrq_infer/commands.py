@@ -8,6 +8,7 @@ from typing import IO
 import click
 
 from slrq import options
+from slrq.errors import SlrqError
 from slrq.messages import count, for_terminal, log
 from slrq.results.options import DiagnosisOptions
 
@@ -19,6 +20,16 @@ _model = click.argument("model_file", metavar="MODEL", type=options.FILE)
 @click.argument("paths", metavar="PATH...", nargs=-1)
 @click.option("--out", type=options.FILE, metavar="FILE", help="A .csv or .jsonl file; resumable.")
 @click.option("--report", "page", type=options.FILE, metavar="FILE.html", help="A review page.")
+@click.option("--append", is_flag=True, help="Add only new photos to --out, and keep every row.")
+@click.option(
+    "--tag",
+    "tags",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=options.parse_tags,
+    help="Add a column of text, such as station=north. May be repeated.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print a summary as JSON. Needs --out.")
 @click.option(
     "--files-from",
     type=click.File("rb"),
@@ -41,6 +52,9 @@ def diagnose(
     paths: tuple[str, ...],
     out: Path | None,
     page: Path | None,
+    append: bool,
+    tags: dict[str, str],
+    as_json: bool,
     files_from: IO[bytes] | None,
     shard: tuple[int, int],
     coverage: float,
@@ -54,34 +68,56 @@ def diagnose(
     """Diagnose photos and folders of photos, one row each."""
     if not paths and not files_from:
         raise click.UsageError("Give a PATH, or --files-from.")
+    if (append or as_json) and not out:
+        raise click.UsageError(f"{'--append' if append else '--json'} needs --out.")
+    if append and overwrite:
+        raise click.UsageError("--append keeps every row, and --overwrite drops them; give one.")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # spares starting a pool that would not be used
     from slrq.modelfile import load
-    from slrq_infer.run import batch
+    from slrq_infer.run import appending, batch
     from slrq_infer.run.pathlist import read_paths
 
     model = load(model_file)
     review = None
     if page:
+        from slrq_infer.review.earlier import read_earlier
         from slrq_infer.review.page import ReviewPage
 
-        review = ReviewPage(page, model, overwrite)
+        # Each night's page takes the place of the last, whatever photos and model that had.
+        review = ReviewPage(page, model, overwrite or (append and bool(read_earlier(page))))
     lists = [files_from] if files_from else []
     if "-" in paths:
         lists.append(click.open_file("-", "rb"))
-    tally = batch.run(
+    job = (
         review.evidence.watched_model() if review else model,
         DiagnosisOptions(coverage, review_below, embeddings, evidence, exif),
         [path for path in paths if path != "-"],
         [path for stream in lists for path in read_paths(stream)],
-        out=out,
-        shard=shard,
-        overwrite=overwrite,
-        threads=threads,
-        on_row=review.add if review else lambda row: None,
     )
+    on_row = review.add if review else None
+    if out and append:
+        tally = appending.append(
+            *job, out=out, tags=tags, shard=shard, threads=threads, on_row=on_row
+        )
+    else:
+        tally = batch.run(
+            *job,
+            out=out,
+            tags=tags,
+            shard=shard,
+            overwrite=overwrite,
+            threads=threads,
+            on_row=on_row,
+        )
     log.info("%s%s", tally, f". Results are in {out}" if out else "")
-    if review:
+    if review and tally.shown:
         review.write(threads=threads)
+    elif review:
+        log.info("No photo here has a row of this model, so %s was not written", page)
+    if as_json:
+        click.echo(json.dumps({"results": str(out), "model": model.fingerprint, **tally.facts()}))
+    if tally.failure:
+        raise SlrqError(tally.failure)
 
 
 @click.command()
@@ -89,7 +125,7 @@ def diagnose(
 @click.option("--out", required=True, type=options.FILE, metavar="FILE", help=".csv or .jsonl")
 @options.overwrite
 def merge(parts: tuple[Path, ...], out: Path, overwrite: bool) -> None:
-    """Join the results of every shard of a run."""
+    """Join the shards of a run, or gather several stations' results."""
     from slrq_infer.run import merging
 
     log.info("%s. Results are in %s", merging.merge(parts, out, overwrite), out)
@@ -105,9 +141,11 @@ def report(model_file: Path, results: Path, out: Path, gps: bool, overwrite: boo
     """Make the review page for earlier results."""
     from slrq.modelfile import load
     from slrq_infer.review.page import ReviewPage
+    from slrq_infer.run.present import is_record, present_rows
 
-    review = ReviewPage(out, load(model_file), overwrite)
-    review.add_results(results)
+    model = load(model_file)
+    review = ReviewPage(out, model, overwrite)
+    review.add_results(results, present_rows(results, model) if is_record(results) else None)
     review.write(gps)
 
 

@@ -15,7 +15,8 @@ from slrq.messages import for_terminal, log
     "--by",
     default="",
     metavar="PATTERN",
-    help="Names the folders just above each photo, such as '{date}/{plot}'. Default: one group.",
+    help="Names tags, and the folders just above each photo, such as '{station}/{date}/{plot}'. "
+    "Default: one group.",
 )
 @click.option(
     "--audit",

@@ -23,7 +23,7 @@ def sort_photos(results: Path, into: Path) -> str:
 
     A copy that is there already is left, so a stopped run can be repeated.
     """
-    rows = [(row.path, row.photo_id, _result_folder(row)) for row in read_results(results)]
+    rows = _last_results(results)
     if not rows:
         raise SlrqError(f"{results}: holds no results")
     if into.exists() and not into.is_dir():
@@ -54,6 +54,15 @@ def sort_photos(results: Path, into: Path) -> str:
     _warn_of_mixing(into, copies, list(roots.values()))
     there = f"; {outcomes['there']:,} were there already" if outcomes["there"] else ""
     return f"Copied {count(outcomes['copied'], 'photo')} into {into}{there}"
+
+
+def _last_results(results: Path) -> list[tuple[str, str, str]]:
+    """Each photo's path, id and folder. A lasting record may have several rows for one photo."""
+    folders: dict[tuple[str, str], str] = {}
+    for row in read_results(results):
+        folders.pop((row.path, ""), None)  # it could not be opened then, or has no id to go by
+        folders[row.path, row.photo_id] = _result_folder(row)
+    return [(path, photo_id, folder) for (path, photo_id), folder in folders.items()]
 
 
 def _result_folder(row: Diagnosis) -> str:

@@ -11,6 +11,7 @@ from slrq.head.classifier import Classifier, QuantumSvm
 from slrq.head.familiarity import Familiarity, Gaussians, Novelty
 from slrq.head.latent import Aalr, Slr
 from slrq.head.svm import Svm
+from slrq.known_answer import KnownAnswer
 from slrq.model import Model, ModelParts
 from slrq.modelfile import schema
 from slrq.modelfile.archive import NewMembers, StoredMembers
@@ -39,11 +40,15 @@ def to_manifest(parts: ModelParts, members: NewMembers) -> schema.Manifest:
         novelty=_store_novelty(parts.novelty, members) if parts.novelty else None,
         trained_on=members.add_ids("trained_on", parts.trained_on) if parts.trained_on else None,
         history=store_history(parts.history, members) if parts.history else None,
+        name=parts.name,
+        note=parts.note,
+        known_answer=_store_answer(parts.known_answer, members) if parts.known_answer else None,
         sha256=members.checksums(),
     )
 
 
 def to_model(manifest: schema.Manifest, members: StoredMembers, fingerprint: str) -> Model:
+    answer = manifest.known_answer
     return Model(
         classes=manifest.classes,
         backbone=Backbone(
@@ -59,9 +64,24 @@ def to_model(manifest: schema.Manifest, members: StoredMembers, fingerprint: str
         novelty=_load_novelty(manifest.novelty, members) if manifest.novelty else None,
         trained_on=members.ids(manifest.trained_on) if manifest.trained_on else None,
         history=None,
+        name=manifest.name,
+        note=manifest.note,
+        known_answer=_load_answer(answer, members) if answer else None,
         fingerprint=fingerprint,
         format_version=manifest.format_version,
     )
+
+
+def _store_answer(answer: KnownAnswer, members: NewMembers) -> schema.KnownAnswer:
+    stages = answer._asdict().items()
+    return schema.KnownAnswer(
+        **{stage: members.add_array(f"known_answer/{stage}", values) for stage, values in stages}
+    )
+
+
+def _load_answer(stored: schema.KnownAnswer, members: StoredMembers) -> KnownAnswer:
+    stages = msgspec.structs.asdict(stored).items()
+    return KnownAnswer(**{stage: members.array(member) for stage, member in stages})
 
 
 def _store_classifier(classifier: Classifier, members: NewMembers) -> schema.Classifier:

@@ -49,7 +49,16 @@ def _from_format_1(manifest: Json) -> Json:
         "calibration": _add(manifest["calibration"], corrections=None),
         "familiarity": _add(familiarity, gaussian=gaussian),
     }
-    return _add(manifest | changed, backbone=backbone, novelty=None, trained_on=None, history=None)
+    return _add(
+        manifest | changed,
+        backbone=backbone,
+        novelty=None,
+        trained_on=None,
+        history=None,
+        name="",
+        note="",
+        known_answer=None,
+    )
 
 
 def _add(section: Json, **fields: Any) -> Json:

@@ -1,7 +1,7 @@
 """The manifest of the newest format, field by field.
 
-No field has a default, and an unknown one is refused. To change anything here once it has been
-released, raise `FORMAT_VERSION` and add a function to `migrate.py`.
+Only what diagnosis does without has a default, and an unknown field is refused. To change anything
+once it has been released, raise `FORMAT_VERSION` and add a function to `migrate.py`.
 """
 
 from typing import Annotated, Any, Literal
@@ -153,6 +153,13 @@ class History(Strict):
     held_out: PhotoRows
 
 
+class KnownAnswer(Strict):
+    embedding: Member
+    stage_statistics: Member
+    scores: Member
+    probabilities: Member
+
+
 class Manifest(Strict):
     format: str
     format_version: int
@@ -167,3 +174,6 @@ class Manifest(Strict):
     trained_on: Member | None  # the content ids of the labelled photos, one a line
     history: History | None
     sha256: dict[Member, str]
+    name: str = ""
+    note: str = ""
+    known_answer: KnownAnswer | None = None

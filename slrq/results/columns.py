@@ -1,8 +1,9 @@
 """The kinds of column: how a value stands in JSON, and in the cells of a table."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import dropwhile, takewhile
 from typing import Any
 
@@ -24,6 +25,24 @@ class Layout:
     symptoms: list[str]
     embedding_size: int
     options: DiagnosisOptions
+    tags: list[str] = field(default_factory=list)  # their names
+    timed: bool = False  # as a lasting record's rows are
+
+    def joined(self, other: "Layout") -> "Layout":
+        """The columns of both, for rows of any model and any thresholds."""
+        return Layout(
+            "",
+            list(dict.fromkeys(self.classes + other.classes)),
+            list(dict.fromkeys(self.symptoms + other.symptoms)),
+            max(self.embedding_size, other.embedding_size),
+            DiagnosisOptions(
+                embedding=self.options.embedding or other.options.embedding,
+                evidence=self.options.evidence or other.options.evidence,
+                exif=self.options.exif or other.options.exif,
+            ),
+            list(dict.fromkeys(self.tags + other.tags)),
+            self.timed or other.timed,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,11 +154,11 @@ class Vector(Spread):
         return [f"{self.prefix}{k}" for k in range(self.size(layout))]
 
     def cells(self, value: np.ndarray | None, layout: Layout) -> list[Any]:
-        values: list[Any] | None = self.exact(value)
-        return values or [None] * self.size(layout)
+        values: list[Any] = self.exact(value) or []
+        return values + [None] * (self.size(layout) - len(values))
 
     def parse(self, cells: Cells) -> list[float] | None:
-        return [_number(cell) for cell in cells.values()] if any(cells.values()) else None
+        return [_number(cell) for cell in cells.values() if cell] or None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,6 +173,11 @@ class Grid(Column):
 
     def parse(self, cells: Cells) -> Any:
         return json.loads(super().parse(cells) or "null")
+
+
+def folded_title(title: str) -> str:
+    """The same however a person respelt it."""
+    return re.sub(r"[\s_-]+", "_", title.strip().casefold())
 
 
 def _as_list(values: np.ndarray | None, decimals: int) -> Any:

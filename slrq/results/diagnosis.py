@@ -6,12 +6,14 @@ review page all go by it, so a new column is one new field.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self, get_type_hints
 
 import msgspec
 import numpy as np
 
 from slrq.results.columns import Column, Grid, Layout, Names, Number, Probabilities, Vector
+from slrq.results.options import DiagnosisOptions
 
 Status = Literal["ok", "unreadable", "too_large"]
 Review = Literal["", "uncertain", "unfamiliar"]
@@ -60,6 +62,12 @@ class Diagnosis:
         Names the file's content, whatever its path. Empty for an image or an array in memory.
     trained_on : {"yes", "no", ""}
         Whether the model saw this photo's label. Empty with no `photo_id`, and for format 1.
+    diagnosed : str
+        In a lasting record: when the row was made, in ISO 8601 and UTC.
+    tags : dict of str to str
+        The row's text in the columns of `--tag`, and in any that a user added.
+    columns : tuple of str
+        The fields that were asked for, or that the row's file has.
     """
 
     path: Annotated[str, Column()]
@@ -100,11 +108,39 @@ class Diagnosis:
     ] = field(default=None, compare=False, repr=False)
     photo_id: Annotated[str, Column()] = ""
     trained_on: Annotated[Literal["yes", "no", ""], Column()] = ""
+    diagnosed: Annotated[str, Column(shown=lambda layout: layout.timed)] = ""
+    tags: dict[str, str] = field(default_factory=dict, compare=False)
+    columns: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
-        """A row from its JSON. Missing fields stay empty, and unknown ones are passed over."""
-        return msgspec.convert(values, cls, dec_hook=lambda _, array: np.array(array, float))
+        """A row from its JSON. Missing fields stay empty, and unknown ones of text are tags."""
+        if not isinstance(values, Mapping):
+            raise TypeError("expected an object")
+        own = {name: values[name] for name in COLUMNS if name in values}
+        tags = {
+            name: value
+            for name, value in values.items()
+            if name not in COLUMNS and isinstance(value, str) and value
+        }
+        fields = own | {"tags": tags, "columns": tuple(own)}
+        return msgspec.convert(fields, cls, dec_hook=lambda _, array: np.array(array, float))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The row as JSON Lines has it: plain values, rounded, with the columns that were asked.
+
+        Returns
+        -------
+        dict
+            Fit for `json.dumps`. Each tag is a key of its own.
+        """
+        values = {name: column.rounded(getattr(self, name)) for name, column in COLUMNS.items()}
+        shown = self.columns or columns_of(Layout("", [], [], 0, DiagnosisOptions()))
+        return {
+            name: value
+            for name, value in values.items()
+            if name in shown or value not in (None, "", {})
+        } | self.tags
 
     @property
     def outcome(self) -> str:
@@ -115,9 +151,27 @@ class Diagnosis:
 COLUMNS: dict[str, Column] = {
     name: hint.__metadata__[0]
     for name, hint in get_type_hints(Diagnosis, include_extras=True).items()
+    if hasattr(hint, "__metadata__")
 }
 
 
 def columns_of(layout: Layout) -> dict[str, Column]:
     """The columns that results of this layout have, by their fields' names and in order."""
     return {name: column for name, column in COLUMNS.items() if column.shown(layout)}
+
+
+def widened(layout: Layout, row: Diagnosis) -> Layout:
+    """The layout, with any column that the row needs and it lacks."""
+    options = DiagnosisOptions(
+        embedding=row.embedding is not None,
+        evidence=row.evidence is not None,
+        exif="taken" in row.columns,
+    )
+    size = 0 if row.embedding is None else len(row.embedding)
+    own = Layout("", list(row.probabilities), list(row.symptoms), size, options, list(row.tags))
+    return layout.joined(own)
+
+
+def time_of(timestamp: float) -> str:
+    """As the column `diagnosed` has it."""
+    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="seconds")

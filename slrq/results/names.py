@@ -17,6 +17,19 @@ def journal_path(results: Path) -> Path:
     return results.with_name(results.name + ".journal")
 
 
+def ledger_path(results: Path) -> Path:
+    return journal_path(results).with_suffix(".ledger")
+
+
+def refuse_record(results: Path) -> None:
+    """A plain run keeps only the rows of the photos that are there now."""
+    if ledger_path(results).exists():
+        raise SlrqError(
+            f"{results}: is a lasting record. Add to it with --append, choose another --out, "
+            "or pass --overwrite to drop every row"
+        )
+
+
 def check_results_path(results: Path, overwrite: bool) -> None:
     """A file that has a journal is a run's own, and may be carried on."""
     is_jsonl(results)

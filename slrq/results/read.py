@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from slrq.errors import SlrqError
+from slrq.results.columns import folded_title
 from slrq.results.diagnosis import COLUMNS, Diagnosis
 from slrq.results.names import is_jsonl
 from slrq.storage.files import cause_of
@@ -26,7 +26,7 @@ def read_results(path: str | os.PathLike[str]) -> Iterator[Diagnosis]:
     Parameters
     ----------
     path : path-like
-        A .csv or .jsonl file. Columns that slrq did not write are passed over.
+        A .csv or .jsonl file. Text in any further column comes back in each row's `tags`.
 
     Yields
     ------
@@ -62,12 +62,13 @@ def _table(path: Path) -> Iterator[Diagnosis]:
         start, header, lines = _from_header(path, file)
         titles = {name: column.find(name, header) for name, column in COLUMNS.items()}
         taken = set(chain.from_iterable(titles.values()))
-        passed_over = {_folded(title): title for title in header if title not in taken}
+        passed_over = {folded_title(title): title for title in header if title not in taken}
+        tags = [title for title in header if title.strip() and title not in taken]
         for number, line in enumerate(lines, start):
             if any(map(str.strip, line)):
                 cells = dict(zip(header, line, strict=False))
                 with _naming_row(path, number):
-                    row = _parse(_as_written(cells), titles)
+                    row = _parse(_as_written(cells), titles, tags)
                 _refuse_a_stray_class(path, row, passed_over)
                 yield row
 
@@ -89,14 +90,10 @@ def _from_header(path: Path, file: IO[str]) -> tuple[int, list[str], Iterator[li
 
 def _own_titles(header: list[str]) -> list[str]:
     """As slrq spells them. A class's name stays as it is, and so does a `Note` beside `note`."""
-    if any(title != title.strip() and _folded(title) == "status" for title in header):
+    if any(title != title.strip() and folded_title(title) == "status" for title in header):
         header = [title.strip() for title in header]
     absent = COLUMNS.keys() - header
-    return [_folded(title) if _folded(title) in absent else title for title in header]
-
-
-def _folded(title: str) -> str:
-    return re.sub(r"[\s_-]+", "_", title.strip().casefold())
+    return [folded_title(title) if folded_title(title) in absent else title for title in header]
 
 
 def _as_written(cells: dict[str, str]) -> dict[str, str]:
@@ -114,7 +111,7 @@ def _refuse_a_stray_class(path: Path, row: Diagnosis, passed_over: dict[str, str
     if not passed_over or row.confidence is None:
         return
     for name in row.candidates:
-        title = passed_over.get(_folded(f"p_{name}"))
+        title = passed_over.get(folded_title(f"p_{name}"))
         if title and name not in row.probabilities:
             raise SlrqError(
                 f"{path}: column {title} was renamed or moved; "
@@ -122,13 +119,13 @@ def _refuse_a_stray_class(path: Path, row: Diagnosis, passed_over: dict[str, str
             )
 
 
-def _parse(cells: dict[str, str], titles: dict[str, list[str]]) -> Diagnosis:
+def _parse(cells: dict[str, str], titles: dict[str, list[str]], tags: list[str]) -> Diagnosis:
     values = {
         name: COLUMNS[name].parse({title: cells.get(title, "") for title in own})
         for name, own in titles.items()
         if own
     }
-    return Diagnosis.from_dict(values)
+    return Diagnosis.from_dict({title: cells.get(title) for title in tags} | values)
 
 
 @contextmanager

@@ -32,6 +32,7 @@ def train(out: Path, from_model: Path | None, device: str, check: bool, **given:
     from slrq.storage.files import check_writable
 
     check_writable(out, given["overwrite"])  # this answers before torch has loaded
+    given |= {"name": given["name"] or "", "note": given["note"] or ""}
     if from_model:
         model = _train_from(from_model, out, check, **given)
     else:

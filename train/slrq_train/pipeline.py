@@ -22,7 +22,7 @@ from slrq_train.head.prior import class_prior, estimate_prior
 from slrq_train.head.suspects import report_chance, report_suspects
 from slrq_train.preflight import Job, check, preflight
 from slrq_train.recipe import Recipe, load_recipe
-from slrq_train.record import record_history, record_training, write_model
+from slrq_train.record import check_description, record_history, record_training, write_model
 from slrq_train.refit.pipeline import train_from
 from slrq_train.run import LABELLED, STUDENT
 from slrq_train.teaching.screening import drop_unfamiliar
@@ -91,6 +91,8 @@ def train(
     shots: int | None = None,
     seed: int = 0,
     unlabelled: PathName | None = None,
+    name: str = "",
+    note: str = "",
     device: str = "auto",
     overwrite: bool = False,
     checkpoints: Path | None = None,
@@ -117,6 +119,8 @@ def train(
         The same seed gives the same file, on one machine with the same number of cores.
     unlabelled : path-like, optional
         A folder of photos from the field, with no labels.
+    name, note : str, optional
+        Kept in the model for its users. Neither is inherited from `from_model`.
     device : {"auto", "cpu", "cuda"}, default="auto"
         "auto" takes a GPU if one works; "cuda" fails without one.
     overwrite : bool, default=False
@@ -147,10 +151,13 @@ def train(
             shots=shots,
             seed=seed,
             unlabelled=unlabelled,
+            name=name,
+            note=note,
             overwrite=overwrite,
             kernel=kernel,
         )
     check_writable(out, overwrite)
+    check_description(name, note)
     if not isinstance(recipe, Recipe):
         recipe = load_recipe("standard" if recipe is None else recipe)
     recipe = recipe.for_data(bool(unlabelled))
@@ -169,6 +176,6 @@ def train(
         with job.run.checkpoint.catching_signals():
             parts = fit(job)
     check_writable(out, overwrite)  # another run may have finished meanwhile
-    model = write_model(out, parts)
+    model = write_model(out, parts, name, note)
     job.run.checkpoint.discard()
     return model

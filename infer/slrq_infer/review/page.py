@@ -36,9 +36,10 @@ class ReviewPage:
         self._cards.append(card_for(row, self._model.classes))
         self.evidence.keep(row)
 
-    def add_results(self, results: Path) -> None:
+    def add_results(self, results: Path, rows: list[Diagnosis] | None = None) -> None:
+        """All of the file's rows, or these of them."""
         fingerprint = self._model.fingerprint
-        for row in read_results(results):
+        for row in rows or read_results(results):
             if row.model != fingerprint:
                 raise SlrqError(
                     f"{results}: these are results of model {row.model}, not {fingerprint}"

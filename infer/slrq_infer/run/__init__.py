@@ -1,1 +1,1 @@
-"""A batch run: its journal, its results file, and the merging of its shards."""
+"""A batch run: its journal, its results file, lasting records, and merging."""

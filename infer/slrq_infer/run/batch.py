@@ -3,7 +3,8 @@
 import hashlib
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from slrq.errors import SlrqError
@@ -27,10 +28,11 @@ def run(
     files: Iterable[str] = (),
     *,
     out: Path | None = None,
+    tags: Mapping[str, str] | None = None,
     shard: tuple[int, int] = (0, 1),
     overwrite: bool = False,
     threads: int | None = None,
-    on_row: Callable[[Diagnosis], None] = lambda row: None,
+    on_row: Callable[[Diagnosis], None] | None = None,
 ) -> Tally:
     """Diagnose the photos under `paths` and `files` into `out`, or as CSV to standard output.
 
@@ -42,20 +44,24 @@ def run(
     if not listing.photos:
         raise SlrqError(f"{join_names(paths) or 'the list'}: no photos found")
     photos = in_shard(listing.photos, paths, shard)
-    layout = model.layout(options)
+    tags = dict(tags or {})
+    layout = replace(model.layout(options), tags=list(tags))
 
     def diagnose(wanted: Sequence[str]) -> Iterator[Diagnosis]:
         return progress(model.stream(wanted, options, threads), len(wanted), "Diagnosing")
 
     def announce(rows: Iterable[Diagnosis]) -> Iterator[Diagnosis]:
         for row in tally.count(rows):
-            on_row(row)
+            if on_row:
+                on_row(row)
+                tally.shown += 1
             yield row
 
     if out is None:
-        write_table(sys.stdout, layout, announce(diagnose(photos)))
+        tagged = (replace(row, tags=tags) for row in diagnose(photos))
+        write_table(sys.stdout, layout, announce(tagged))
         return tally
-    header = Header.of(layout, shard)
+    header = Header.of(layout, shard, tags)
     with open_journal(out, header, overwrite) as journal:
         # Stamps are taken first, so that a photo which changes during the run is redone later.
         seen = list(look_at(photos))

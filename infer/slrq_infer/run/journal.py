@@ -38,10 +38,11 @@ class Header(msgspec.Struct, frozen=True):
     columns: list[str]
     shard: tuple[int, int]
     slrq_journal: int
+    tags: dict[str, str] = {}
 
     @classmethod
-    def of(cls, layout: Layout, shard: tuple[int, int]) -> Self:
-        return cls(layout, list(columns_of(layout)), shard, JOURNAL_VERSION)
+    def of(cls, layout: Layout, shard: tuple[int, int], tags: dict[str, str]) -> Self:
+        return cls(layout, list(columns_of(layout)), shard, JOURNAL_VERSION, tags)
 
 
 class Record(Sighting, frozen=True, gc=False):
@@ -71,8 +72,9 @@ class Journal:
         self._scan()
 
     def row(self, record: Record) -> Diagnosis:
-        """The photo's exact row."""
-        return Diagnosis.from_dict(self._values(record))
+        """The photo's exact row, with the newest header's tags."""
+        tags = self.header.tags if self.header else {}
+        return Diagnosis.from_dict(self._values(record) | tags)
 
     def is_current(self, record: Record) -> bool:
         """Whether the row was decided under the newest header."""

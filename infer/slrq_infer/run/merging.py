@@ -12,17 +12,41 @@ from slrq.messages import join_names, log
 from slrq.photos.formats import first_release_misread
 from slrq.photos.identity import file_id
 from slrq.photos.walk import file_stamp, listing_digest, path_order
-from slrq.results.names import journal_path
+from slrq.results.names import journal_path, ledger_path
 from slrq_infer.run.journal import Header, Journal, Record, reading
 from slrq_infer.run.output import account_for_rows, open_journal, write_results
+from slrq_infer.run.stations import merge_stations
 from slrq_infer.run.tally import Tally
 
 
 def merge(parts: Sequence[Path], out: Path, overwrite: bool = False) -> Tally:
+    """Shards become one run's results. Anything else is gathered into a lasting record."""
+    join = _merge_shards if _are_shards(parts, out) else merge_stations
+    return join(parts, out, overwrite)
+
+
+def _are_shards(parts: Sequence[Path], out: Path) -> bool:
+    """Only a journal can tell. A lone run with no tag is the one shard of a small job."""
+    journals = dict.fromkeys(map(_journal_of, parts))
+    is_alone = len(journals) == 1 and not ledger_path(out).exists()
+    for path in filter(Path.is_file, journals):
+        with reading(path) as journal:
+            if journal.shard and journal.shard[1] > 1:
+                return True
+            if is_alone and journal.header and not journal.header.tags:
+                return True
+    return False
+
+
+def _journal_of(part: Path) -> Path:
+    return part if part.suffix == ".journal" else journal_path(part)
+
+
+def _merge_shards(parts: Sequence[Path], out: Path, overwrite: bool) -> Tally:
     """Refuses missing, doubled and unfinished shards, and any mix of models or settings."""
     tally = Tally()
     # A shell pattern may name each shard twice: as results and as journal.
-    sources = {part if part.suffix == ".journal" else journal_path(part): part for part in parts}
+    sources = {_journal_of(part): part for part in parts}
     if journal_path(out).resolve() in map(Path.resolve, sources):
         raise SlrqError(f"{out}: is also one of the files to merge")
     with ExitStack() as stack:
@@ -117,7 +141,7 @@ def _common_header(shards: list[Journal]) -> Header:
                 f"{first.path} and {shard.path} come from different models "
                 f"({wanted.layout.model} and {own.layout.model})"
             )
-        if own.layout != wanted.layout or own.shard[1] != wanted.shard[1]:
+        if (own.layout, own.tags, own.shard[1]) != (wanted.layout, wanted.tags, wanted.shard[1]):
             raise SlrqError(f"{first.path} and {shard.path} differ in settings or number of shards")
         twin = by_index.setdefault(own.shard[0], shard)
         if twin is not shard:
@@ -125,4 +149,4 @@ def _common_header(shards: list[Journal]) -> Header:
     total = wanted.shard[1]
     if missing := [f"{k}/{total}" for k in range(total) if k not in by_index]:
         raise SlrqError(f"{first.path.parent}: missing shard {join_names(missing)}")
-    return Header.of(wanted.layout, (0, 1))
+    return Header.of(wanted.layout, (0, 1), wanted.tags)

@@ -8,12 +8,13 @@ from pathlib import Path
 from slrq.errors import SlrqError
 from slrq.messages import legible
 from slrq.results.diagnosis import Diagnosis
-from slrq.results.names import check_results_path, is_jsonl
+from slrq.results.names import check_results_path, is_jsonl, refuse_record
 from slrq.results.read import read_results
 from slrq.results.write import write_file
 from slrq.storage.files import atomic_write, remove_leftovers
 from slrq_infer.run import journal as journals
 from slrq_infer.run.journal import Header, Journal, Record
+from slrq_infer.run.ledger import discard_ledger
 from slrq_infer.run.losses import Losses
 from slrq_infer.run.matching import Matching, match
 from slrq_infer.run.sighting import Sighting, folder_finder
@@ -28,8 +29,10 @@ def open_journal(out: Path, header: Header, overwrite: bool) -> Iterator[Journal
     with journals.writing(out) as journal:
         if overwrite:
             if out.exists():
-                journal.written.add(_checksum(out))  # an interrupted overwrite can be resumed
+                journal.written.add(checksum(out))  # an interrupted overwrite can be resumed
             journal.clear()
+            discard_ledger(out)
+        refuse_record(out)
         # A journal cut short may have lost the checksum. Then the new file is compared instead.
         if journal.listing or not journal.records:
             _refuse_if_edited(out, journal)
@@ -62,13 +65,13 @@ def write_results(out: Path, journal: Journal, rows: Iterable[Diagnosis], listin
     remove_leftovers(out)
     with atomic_write(out) as partial:
         write_file(partial, is_jsonl(out), journal.header.layout, rows)
-        journal.close_run(_checksum(partial), listing)
+        journal.close_run(checksum(partial), listing)
         _refuse_if_edited(out, journal)
 
 
 def _recall_damaged_rows(out: Path, journal: Journal) -> None:
     """The results still list them. They are too rounded to keep, but not to be protected."""
-    if not out.exists() or _checksum(out) not in journal.written:
+    if not out.exists() or checksum(out) not in journal.written:
         return
     known = set(map(legible, journal.records))
     folder_of = folder_finder()
@@ -97,10 +100,10 @@ def _refuse_another_run(out: Path, journal: Journal, header: Header) -> None:
 
 
 def _refuse_if_edited(out: Path, journal: Journal) -> None:
-    if out.exists() and _checksum(out) not in journal.written:
+    if out.exists() and checksum(out) not in journal.written:
         raise SlrqError(f"{out}: was edited, or is not slrq's own; move it away, {_WAY_OUT}")
 
 
-def _checksum(path: Path) -> str:
+def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

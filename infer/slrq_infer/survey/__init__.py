@@ -66,8 +66,8 @@ def survey(
     results : sequence of path-like
         Results of `slrq diagnose`.
     by : str, optional
-        Names the folders just above each photo, as in "{date}/{plot}". By default all the photos
-        are one group.
+        Names the folders just above each photo, as in "{date}/{plot}". A name that is a tag takes
+        the tag's value, and no folder. By default all the photos are one group.
     audits : sequence of path-like, optional
         Labelled tables of `slrq suggest --random`. Without one, labels are only counted.
     design : path-like, optional
@@ -84,6 +84,7 @@ def survey(
     answers = read_answers(list(map(Path, audits)), photos, warnings)
     audited_classes = sorted(set(answers.labels) - {"", NOT_A_LEAF})
     field = FieldPhotos.of(photos, grouping.names, audited_classes)
+    warnings += advice.differing_models(field)
     calendar = Calendar.of(field.names, field.groups)
     plots = read_design(Path(design), field.names, field.groups, warnings) if design else None
 

@@ -1,5 +1,7 @@
 """What the survey says of its own limits, and of how to get further."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from slrq.messages import count, join_names
@@ -27,6 +29,18 @@ def limits(
         *_unknown_symptoms(field),
         *_outside_the_audit(field, answers, evidence, incidence),
         *_unfamiliar(field, evidence),
+    ]
+
+
+def differing_models(field: FieldPhotos) -> list[str]:
+    """Warnings, with or without an audit."""
+    lacking = defaultdict(set)
+    for photo, symptom in np.argwhere(~field.judged & field.readable[:, None]).tolist():
+        lacking[field.photos[photo].model].add(field.symptoms[symptom])
+    return [
+        f"Model {model} does not know {join_names(sorted(symptoms))}. Its photos are left out of "
+        "those counts, and only an audit speaks for them; it may call such a leaf healthy"
+        for model, symptoms in lacking.items()
     ]
 
 

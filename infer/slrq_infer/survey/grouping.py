@@ -1,12 +1,18 @@
-"""The pattern after `--by`, which reads a photo's group from the folders just above it."""
+"""The pattern after `--by`, which reads a photo's group from its tags and its folders."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from slrq.errors import SlrqError
+from slrq.results.columns import folded_title
 
 FIGURE_COLUMNS = ("symptom", "photos", "excluded", "counted", "estimate", "low", "high")
+
+UNTAGGED = "(no tag)"
+
+Tags = tuple[tuple[str, str], ...]  # folded names, with their values
 
 _NAME = re.compile(r"\{([^{}/]*)\}")
 _SEPARATOR = re.compile(r"[/\\]+")  # results may come from Windows
@@ -22,6 +28,7 @@ class Grouping:
     pattern: str
     names: list[str]
     _levels: list[re.Pattern[str]]
+    tag_names: frozenset[str] = frozenset()  # those of `names` that take no folder
 
     @classmethod
     def parse(cls, pattern: str) -> Self:
@@ -37,7 +44,23 @@ class Grouping:
                 raise SlrqError(f"--by {pattern}: the table would have two columns named {name}")
         return cls(pattern, names, list(map(_level, filter(None, _SEPARATOR.split(pattern)))))
 
-    def place(self, folder: str) -> Place | None:
+    def with_tags(self, tags: Iterable[str]) -> Self:
+        """A name that is one of these tags takes the tag's value, and no folder."""
+        known = set(tags)
+        tag_names = frozenset(name for name in self.names if folded_title(name) in known)
+        levels = []
+        for text in filter(None, _SEPARATOR.split(self.pattern)):
+            names = {name.strip() for name in _NAME.findall(text)}
+            if not names & tag_names:
+                levels.append(_level(text))
+            elif not names <= tag_names:
+                raise SlrqError(
+                    f"--by {self.pattern}: {min(names & tag_names)} is a column of the results, "
+                    "so it cannot be part of a folder's name; set it apart with a /"
+                )
+        return replace(self, _levels=levels, tag_names=tag_names)
+
+    def place(self, folder: str, tags: Tags = ()) -> Place | None:
         """None if the folder does not fit the pattern."""
         parts = [part for part in _SEPARATOR.split(folder) if part not in ("", ".")]
         depth = len(parts) - len(self._levels)
@@ -49,7 +72,14 @@ class Grouping:
             if not match:
                 return None
             values += match.groups()
-        return Place(tuple(values), tuple(parts[:depth]))
+        from_folders = iter(values)
+        group = (
+            dict(tags).get(folded_title(name), UNTAGGED)
+            if name in self.tag_names
+            else next(from_folders)
+            for name in self.names
+        )
+        return Place(tuple(group), tuple(parts[:depth]))
 
 
 def folder_of(path: str) -> str:

@@ -63,6 +63,7 @@ class Incidence:
     photos: np.ndarray  # (groups,)
     excluded: np.ndarray  # (groups,)
     counted_cases: np.ndarray  # (groups, symptoms)
+    judged: np.ndarray  # (groups, symptoms): the photos whose model could have found it
     cases: np.ndarray  # (draws, groups, symptoms)
     leaves: np.ndarray  # (draws, groups): 0 for a group that is not corrected
     chances: np.ndarray  # (photos, symptoms): NaN unless the latent-class model gave one
@@ -78,8 +79,8 @@ class Incidence:
         return [self.figures(np.array([group])) for group in range(len(self.photos))]
 
     def counted(self, groups: np.ndarray) -> np.ndarray:
-        """(symptoms,), over the photos of these groups together."""
-        return _share(self.counted_cases[groups].sum(axis=0), self.photos[groups].sum())
+        """(symptoms,), over the photos of these groups together, where their model knows it."""
+        return _share(self.counted_cases[groups].sum(axis=0), self.judged[groups].sum(axis=0))
 
     def draws(self, groups: np.ndarray) -> np.ndarray:
         """(draws, symptoms), over the photos of these groups together."""
@@ -109,6 +110,7 @@ def estimate_incidence(field: FieldPhotos, evidence: Evidence, division: np.ndar
         counted_cases=np.stack(
             [field.by_group(has & evidence.counts) for has in field.counted.T], 1
         ),
+        judged=np.stack([field.by_group(can & evidence.counts) for can in field.judged.T], 1),
         cases=np.zeros((draws, groups, symptoms), np.float32),
         leaves=np.zeros((draws, groups), np.float32),
         chances=np.full(field.scores.shape, np.nan),

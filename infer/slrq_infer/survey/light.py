@@ -5,8 +5,9 @@ from itertools import combinations
 import numpy as np
 
 from slrq.cores import map_in_order
-from slrq.photos.decode import BadPhoto, decode
-from slrq_infer.survey.photos import FieldPhotos
+from slrq.photos.picture import BadPhoto
+from slrq.photos.reading import read_photo
+from slrq_infer.survey.photos import FieldPhotos, Photo
 
 _PHOTOS = 400
 _MOST_A_TREATMENT = 60
@@ -28,7 +29,7 @@ def unequal_light(field: FieldPhotos, treatment: np.ndarray) -> tuple[int, int] 
     samples = {}
     for number in numbers:
         some = rng.permutation(np.flatnonzero(of_photo == number))[:each]
-        found = map_in_order(_log_brightness, [field.photos[k].path for k in some])
+        found = map_in_order(_log_brightness, [field.photos[k] for k in some])
         values = np.array([value for value in found if value is not None])
         if len(values) >= _LEAST_A_TREATMENT:
             samples[number] = values
@@ -41,8 +42,9 @@ def unequal_light(field: FieldPhotos, treatment: np.ndarray) -> tuple[int, int] 
     return None
 
 
-def _log_brightness(path: str) -> float | None:
-    try:
-        return float(np.log(decode(path, _SIDE).mean() + 1))
-    except BadPhoto:
+def _log_brightness(photo: Photo) -> float | None:
+    """Another station's photo, or a later one, may lie at its path."""
+    reading = read_photo(photo.path, _SIDE)
+    if isinstance(reading.pixels, BadPhoto) or photo.photo_id not in ("", reading.photo_id):
         return None
+    return float(np.log(reading.pixels.mean() + 1))

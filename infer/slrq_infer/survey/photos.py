@@ -12,9 +12,10 @@ import numpy as np
 from slrq.errors import SlrqError
 from slrq.labels.names import HEALTHY, is_healthy, symptom_names, symptoms_of
 from slrq.messages import count, join_names
+from slrq.results.columns import folded_title
 from slrq.results.diagnosis import Diagnosis
 from slrq.results.read import read_results
-from slrq_infer.survey.grouping import Grouping, Place, folder_of, natural_order
+from slrq_infer.survey.grouping import UNTAGGED, Grouping, Place, Tags, folder_of, natural_order
 
 MAX_GROUPS = 10_000
 
@@ -29,6 +30,7 @@ class Photo(NamedTuple):
     label: str  # empty if unfamiliar or unreadable
     classes: tuple[str, ...]
     probabilities: tuple[float, ...]
+    tags: Tags = ()
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class FieldPhotos:
     group: np.ndarray  # (photos,): indices of `groups`
     scores: np.ndarray  # (photos, symptoms): the model's probabilities
     counted: np.ndarray  # (photos, symptoms): whether the model's label has it
+    judged: np.ndarray  # (photos, symptoms): false where its model lacks what another model has
 
     @classmethod
     def of(cls, photos: list[Photo], names: list[str], more_classes: Sequence[str] = ()) -> Self:
@@ -54,13 +57,16 @@ class FieldPhotos:
         for k, photo in enumerate(photos):
             by_classes[photo.classes].append(k)
         scores = np.zeros((len(photos), len(symptoms)))
+        judged = np.zeros(scores.shape, bool)
         for classes, rows in by_classes.items():
+            judged[rows] = has_symptoms(classes, symptoms).any(axis=0)
             probabilities = np.array([photos[k].probabilities for k in rows])
             scores[rows] = probabilities @ has_symptoms(classes, symptoms)
+        judged[:, ~judged.any(axis=0)] = True
 
         group = np.array([numbers[photo.place.group] for photo in photos])
         counted = has_symptoms([photo.label for photo in photos], symptoms)
-        return cls(names, groups, symptoms, photos, group, scores.clip(0, 1), counted)
+        return cls(names, groups, symptoms, photos, group, scores.clip(0, 1), counted, judged)
 
     @property
     def readable(self) -> np.ndarray:
@@ -97,32 +103,60 @@ def has_symptoms(labels: Sequence[str], symptoms: Sequence[str]) -> np.ndarray:
 
 def read_photos(results: Sequence[Path], grouping: Grouping, warnings: list[str]) -> list[Photo]:
     """A photo counts once in its group, by its last row."""
-    place_of = cache(grouping.place)
-    share = cache(lambda classes: classes)  # one tuple serves all of a model's rows
-    photos: dict[object, Photo] = {}
-    rows = 0
+    share = cache(lambda values: values)  # one tuple serves all the rows of a model or a station
+    rows: list[tuple[Path, Photo]] = []
     for path in results:
-        before = rows
+        before = len(rows)
         for row in read_results(path):
-            place = place_of(folder_of(row.path))
-            if place is None:
-                raise SlrqError(f"{path}: {row.path} does not lie in folders {grouping.pattern}")
-            photo = _photo(path, row, place)
-            identity = row.photo_id if photo.readable and row.photo_id else row.path
-            photos[place.group, identity] = photo._replace(classes=share(photo.classes))
-            rows += 1
-        if rows == before:
+            photo = _photo(path, row)
+            photo = photo._replace(classes=share(photo.classes), tags=share(photo.tags))
+            rows.append((path, photo))
+        if len(rows) == before:
             raise SlrqError(f"{path}: holds no results")
-    if rows > len(photos):
-        repeats = count(rows - len(photos), "row")
+
+    grouping = grouping.with_tags(name for _, photo in rows for name, _ in photo.tags)
+    place_of = cache(grouping.place)
+    placed = []
+    for path, photo in rows:
+        place = place_of(folder_of(photo.path), photo.tags)
+        if place is None:
+            raise SlrqError(f"{path}: {photo.path} does not lie in folders {grouping.pattern}")
+        placed.append(photo._replace(place=place))
+
+    kept = _each_once(placed)
+    if len(rows) > len(kept):
+        repeats = count(len(rows) - len(kept), "row")
         warnings.append(f"Left out {repeats} of photos that were in their group already")
-    kept = list(photos.values())
     if grouping.names:
-        warnings += _odd_places(kept)
+        warnings += _odd_places(kept) + _odd_tags(kept, grouping)
     return kept
 
 
-def _photo(results: Path, row: Diagnosis, place: Place) -> Photo:
+def _each_once(rows: Sequence[Photo]) -> list[Photo]:
+    """A file that was unreadable gives way to a later row at its path, as when it was half copied.
+
+    With no ids, one model's different answers at one path are of different photos.
+    """
+    photos: dict[object, Photo] = {}
+    answers = defaultdict[object, list[tuple[float, ...]]](list)
+    for photo in rows:
+        file = (photo.path, photo.tags)
+        if not photo.readable:
+            photos[file] = photo
+            continue
+        photos.pop(file, None)
+        if photo.photo_id:
+            photos[photo.place.group, photo.photo_id] = photo
+            continue
+        given = answers[file, photo.model]
+        if photo.probabilities not in given:
+            given.append(photo.probabilities)
+        photos[file, given.index(photo.probabilities)] = photo
+    return list(photos.values())
+
+
+def _photo(results: Path, row: Diagnosis) -> Photo:
+    """It has no place yet, since that depends on which tags any of the rows has."""
     readable = row.status == "ok"
     familiar = readable and row.review != "unfamiliar"
     if familiar and row.label not in row.probabilities:
@@ -134,13 +168,14 @@ def _photo(results: Path, row: Diagnosis, place: Place) -> Photo:
     return Photo(
         row.path,
         row.photo_id,
-        place,
+        Place((), ()),
         row.model,
         row.trained_on,
         readable,
         row.label if familiar else "",
         tuple(probabilities),
         tuple(probabilities.values()),
+        tuple(sorted((folded_title(name), value) for name, value in row.tags.items())),
     )
 
 
@@ -166,6 +201,26 @@ def _odd_places(photos: Sequence[Photo]) -> list[str]:
     twice = [photo.path for photo in photos if homes[photo.photo_id] > 1]
     if twice:
         warnings.append(f"The same photos count in more than one group: {join_names(twice)}")
+    return warnings
+
+
+def _odd_tags(photos: Sequence[Photo], grouping: Grouping) -> list[str]:
+    warnings = []
+    for name in sorted(grouping.tag_names):
+        position = grouping.names.index(name)
+        lacking = sum(photo.place.group[position] == UNTAGGED for photo in photos)
+        if lacking:
+            warnings.append(f"No {name} is given for {count(lacking, 'photo')}: see {UNTAGGED}")
+    values = defaultdict(set)
+    for group, tags in {(photo.place.group, photo.tags) for photo in photos}:
+        for name, value in tags:
+            values[group, name].add(value)
+    pooled = sorted({name for (_, name), own in values.items() if len(own) > 1})
+    if pooled:
+        warnings.append(
+            f"Photos that differ in {join_names(pooled)} make one group. "
+            f"Add {{{pooled[0]}}} to --by to keep them apart"
+        )
     return warnings
 
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -80,8 +81,13 @@ def _addresses(page: Path, field: FieldPhotos) -> list[str]:
     new = order[lacking[order]][:_MOST_NEW_PICTURES].tolist()
     made = make_pictures(page, [(field.photos[k].path, field.photos[k].photo_id) for k in new])
     pictured = {k: picture.address for k, picture in zip(new, made, strict=True)}
+    namesakes = Counter(photo.path for photo in field.photos)
     for k in np.flatnonzero(lacking).tolist():
-        addresses[k] = pictured[k] if k in pictured else own_address(page, field.photos[k].path)
+        path = field.photos[k].path
+        if k in pictured:
+            addresses[k] = pictured[k]
+        else:  # of several photos that had one path, it is not known which lies there
+            addresses[k] = own_address(page, path) if namesakes[path] == 1 else ""
     lost = sum(not address for address in pictured.values())
     if lost:
         log.warning("No picture for %s that cannot be read from here", count(lost, "photo"))

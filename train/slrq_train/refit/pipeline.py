@@ -19,7 +19,7 @@ from slrq_train.device import configured
 from slrq_train.head.chain import Head
 from slrq_train.head.suspects import report_chance, report_suspects
 from slrq_train.recipe import Recipe
-from slrq_train.record import keep_rows, record_training, write_model
+from slrq_train.record import check_description, keep_rows, record_training, write_model
 from slrq_train.refit.confidence import Calibrated, calibrate_again, choose_prior, fit_novelty_again
 from slrq_train.refit.features import Embedder
 from slrq_train.refit.head import fit_head_again
@@ -71,11 +71,14 @@ def train_from(
     shots: int | None = None,
     seed: int = 0,
     unlabelled: PathName | None = None,
+    name: str = "",
+    note: str = "",
     overwrite: bool = False,
     kernel: KernelFunction | None = None,
 ) -> Model:
     """`train` with `from_model`, which needs neither timm nor any weights."""
     check_writable(out, overwrite)
+    check_description(name, note)
     old = load_with_history(from_model)
     recipe = choose_recipe(old, from_model, recipe)
     if unlabelled:
@@ -84,7 +87,7 @@ def train_from(
         records = check(data, tables, old, recipe)
         parts = fit(prepare(data, records, old, recipe, shots, seed, kernel))
     check_writable(out, overwrite)  # another run may have finished meanwhile
-    return write_model(out, parts)
+    return write_model(out, parts, name, note)
 
 
 def _record_training(job: Job, head: Head, calibrated: Calibrated) -> Training:
