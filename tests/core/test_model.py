@@ -55,7 +55,7 @@ def test_the_three_steps_give_the_diagnosis_and_thresholds_need_no_photo(model, 
     for path in paths[::5]:
         (expected,) = model.diagnose(path, coverage=0.5, review_below=0.99)
         decided = model.decide(model.predict(model.embed(path)), strict, str(path))
-        assert decided == replace(expected, photo_id="")
+        assert decided == replace(expected, photo_id="", trained_on="")
         assert model.decide_again(model.diagnose(path)[0], strict) == expected
 
 

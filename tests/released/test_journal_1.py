@@ -37,6 +37,7 @@ def read_rows(path):
     rows = []
     for row in slrq.read_results(path):
         values = asdict(row) | {"photo_id": ""}
+        values["columns"] = set(row.columns) - {"photo_id", "trained_on"}
         values["symptoms"] = {k: p for k, p in row.symptoms.items() if not k.endswith("_healthy")}
         values["label"] = "" if row.review == "unfamiliar" else row.label
         rows.append(values)

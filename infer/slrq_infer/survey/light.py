@@ -1,5 +1,6 @@
 """Whether treatments were photographed in different light, which can pass for their effect."""
 
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -26,10 +27,11 @@ def unequal_light(field: FieldPhotos, treatment: np.ndarray) -> tuple[int, int] 
     numbers = np.unique(of_photo[of_photo >= 0]).tolist()
     each = int(np.clip(_PHOTOS // max(len(numbers), 1), _LEAST_A_TREATMENT, _MOST_A_TREATMENT))
     rng = np.random.default_rng(0)
+    shared = field.shared_paths
     samples = {}
     for number in numbers:
         some = rng.permutation(np.flatnonzero(of_photo == number))[:each]
-        found = map_in_order(_log_brightness, [field.photos[k] for k in some])
+        found = map_in_order(partial(_log_brightness, shared), [field.photos[k] for k in some])
         values = np.array([value for value in found if value is not None])
         if len(values) >= _LEAST_A_TREATMENT:
             samples[number] = values
@@ -42,9 +44,9 @@ def unequal_light(field: FieldPhotos, treatment: np.ndarray) -> tuple[int, int] 
     return None
 
 
-def _log_brightness(photo: Photo) -> float | None:
-    """Another station's photo, or a later one, may lie at its path."""
+def _log_brightness(shared_paths: set[str], photo: Photo) -> float | None:
     reading = read_photo(photo.path, _SIDE)
-    if isinstance(reading.pixels, BadPhoto) or photo.photo_id not in ("", reading.photo_id):
+    is_another = photo.path in shared_paths and photo.photo_id != reading.photo_id
+    if isinstance(reading.pixels, BadPhoto) or is_another:
         return None
     return float(np.log(reading.pixels.mean() + 1))

@@ -76,6 +76,12 @@ class FieldPhotos:
     def unfamiliar(self) -> np.ndarray:
         return np.array([photo.readable and not photo.label for photo in self.photos])
 
+    @property
+    def shared_paths(self) -> set[str]:
+        """Those that several photos had, at other stations or on other days."""
+        uses = Counter(photo.path for photo in self.photos)
+        return {path for path, number in uses.items() if number > 1}
+
     def by_group(self, chosen: np.ndarray) -> np.ndarray:
         """How many of the chosen photos each group has."""
         return np.bincount(self.group[chosen], minlength=len(self.groups))

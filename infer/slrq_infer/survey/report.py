@@ -2,7 +2,6 @@
 
 import math
 import os
-from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -81,13 +80,13 @@ def _addresses(page: Path, field: FieldPhotos) -> list[str]:
     new = order[lacking[order]][:_MOST_NEW_PICTURES].tolist()
     made = make_pictures(page, [(field.photos[k].path, field.photos[k].photo_id) for k in new])
     pictured = {k: picture.address for k, picture in zip(new, made, strict=True)}
-    namesakes = Counter(photo.path for photo in field.photos)
+    shared = field.shared_paths
     for k in np.flatnonzero(lacking).tolist():
         path = field.photos[k].path
         if k in pictured:
             addresses[k] = pictured[k]
         else:  # of several photos that had one path, it is not known which lies there
-            addresses[k] = own_address(page, path) if namesakes[path] == 1 else ""
+            addresses[k] = "" if path in shared else own_address(page, path)
     lost = sum(not address for address in pictured.values())
     if lost:
         log.warning("No picture for %s that cannot be read from here", count(lost, "photo"))
