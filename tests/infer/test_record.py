@@ -199,7 +199,7 @@ def test_an_edited_file_is_left_alone_and_the_night_is_not_lost():
     assert ids() == expected
 
 
-def test_a_file_that_is_held_open_gets_its_rows_on_the_next_night(monkeypatch):
+def test_a_file_that_cannot_be_written_gets_its_rows_on_the_next_night(monkeypatch):
     def held(*_):
         raise PermissionError(13, "Permission denied")
 
@@ -208,7 +208,7 @@ def test_a_file_that_is_held_open_gets_its_rows_on_the_next_night(monkeypatch):
     expected += take([1])
     with monkeypatch.context() as patch:
         patch.setattr(record, "append_rows", held)
-        assert "Excel" in night(status=1).stderr
+        assert "Every row is kept" in night(status=1).stderr
     Path("incoming/IMG_0001.BMP").unlink()
     night()
     assert ids() == expected

@@ -217,6 +217,20 @@ def test_results_that_excel_holds_open(windows, shared):
     assert_same_table("out/r.csv", "linux.csv")
 
 
+def test_a_record_that_excel_holds_open_loses_no_night(windows):
+    call = [*DIAGNOSE, "field", "--append", "--out", "log.csv"]
+    new = Path("field/rust.jpg").rename("rust.jpg")
+    windows.slrq(*call)
+    before = rows_of("log.csv")
+    new = new.rename("field/new.jpg")
+    with windows.meanwhile("spreadsheet.py", "log.csv", "read"):
+        assert "open in another program" in windows.slrq(*call, status=1)
+    new.unlink()
+    windows.slrq(*call)
+    *kept, added = rows_of("log.csv")
+    assert (kept, added["path"]) == (before, r"field\new.jpg")
+
+
 def test_a_file_that_excel_opens_while_it_is_being_written(windows):
     Path("out").mkdir()
     Path("out/table.csv").write_text("old")

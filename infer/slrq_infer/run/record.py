@@ -11,7 +11,7 @@ from slrq.model import Model
 from slrq.photos.walk import file_stamp
 from slrq.results.names import is_jsonl, ledger_path
 from slrq.results.write import append_rows, write_file
-from slrq.storage.files import atomic_write, check_writable, remove_leftovers
+from slrq.storage.files import atomic_write, cause_of, check_writable, remove_leftovers
 from slrq_infer.run import journal as journals
 from slrq_infer.run.adoption import adopt
 from slrq_infer.run.ledger import Edition, Ledger, discard_ledger, open_ledger
@@ -27,7 +27,8 @@ def open_record(out: Path, model: Model | None = None, overwrite: bool = False) 
     The file is looked at last, so that the rows are safe even if it is open or was edited.
     """
     is_jsonl(out)
-    check_writable(out, overwrite=True)
+    if overwrite or not ledger_path(out).exists():
+        check_writable(out, overwrite=True)
     with journals.writing(out) as journal:
         if overwrite:
             discard_ledger(out)
@@ -54,8 +55,7 @@ def open_record(out: Path, model: Model | None = None, overwrite: bool = False) 
 def _cause(out: Path, error: OSError | SlrqError) -> str:
     if isinstance(error, SlrqError):
         return str(error).rstrip(".")
-    hint = "; close it if Excel has it open" if isinstance(error, PermissionError) else ""
-    return f"{out}: cannot be written: {error.strerror}{hint}"
+    return f"{out}: cannot be written: {cause_of(error, out)}"
 
 
 def _publish(out: Path, ledger: Ledger) -> None:
