@@ -71,7 +71,9 @@ def windows():
     """Wine's server does all file access. It stays up, and has no more rights than a user."""
     sources = ";".join(f"Z:{folder}" for folder in _SOURCES)
     launcher = [WINDOWS.emulator, WINDOWS.folder / "python/python.exe"]
-    machine = Machine(launcher, wine_variables() | {"PYTHONPATH": sources}, root="Z:")
+    variables = wine_variables() | {"PYTHONPATH": sources}
+    variables["WINEDLLOVERRIDES"] += ";explorer.exe="  # a desktop would outlast each command
+    machine = Machine(launcher, variables, root="Z:")
     as_a_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
 
     def wine(*command, check=True):
