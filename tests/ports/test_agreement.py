@@ -9,9 +9,10 @@ from openpyxl import Workbook
 from PIL import Image
 from support import ROOT, cli, rows_of
 
+import slrq
 from slrq_train import demo
 
-from .agreement import assert_close, assert_same_table, page_data
+from .agreement import assert_close, assert_same_table, page_data, read_table
 
 
 @pytest.fixture(
@@ -71,10 +72,10 @@ def test_a_run_of_linux_is_carried_on_and_gets_its_review_page(machine):
 
 def test_a_survey_with_an_audit(machine):
     demo.write_trial(Path("trial"), each=2, size=96)
-    for name, slrq in (("linux", cli), ("port", machine.slrq)):
+    for name, run in (("linux", cli), ("port", machine.slrq)):
         audit = Path(f"{name}-audit.csv")
-        slrq("diagnose", "adapted.slrq", "trial", "--out", f"{name}.csv")
-        slrq("suggest", "adapted.slrq", "trial", "--random", "--count", 30, "--out", audit)
+        run("diagnose", "adapted.slrq", "trial", "--out", f"{name}.csv")
+        run("suggest", "adapted.slrq", "trial", "--random", "--count", 30, "--out", audit)
         demo.answer_audit(audit, Path("truth.csv"))
         inputs = [
             f"{name}.csv",
@@ -85,7 +86,7 @@ def test_a_survey_with_an_audit(machine):
             "--design",
             "design.csv",
         ]
-        slrq("survey", *inputs, "--out", f"{name}-survey.csv", "--report", f"{name}.html")
+        run("survey", *inputs, "--out", f"{name}-survey.csv", "--report", f"{name}.html")
 
     assert any(row["estimate"] for row in rows_of("port-survey.csv"))
     for table in ("", "-audit", "-survey", "-survey-treatments"):
@@ -102,3 +103,28 @@ def test_a_workbook_of_labels_with_backslashes(machine):
     call = ["evaluate", "adapted.slrq", "field", "--labels", "labels.xlsx", "--json"]
     found = json.loads(machine.python("-m", "slrq", *call).stdout)
     assert_close(found, json.loads(cli(*call).stdout))
+
+
+def test_a_rolled_out_model_is_checked_and_adds_a_night_to_the_record(machine):
+    from slrq_train.record import write_model
+
+    write_model(Path("july.slrq"), slrq.load("adapted.slrq"), "Äpfel", "")
+    said = machine.python("-m", "slrq", "doctor", "july.slrq").stdout.decode()
+    assert "Known answer: right" in said
+    assert "Äpfel" in said
+
+    night = ["field", "--append", "--tag", "station=Süd", "--out"]
+    Path("field/rust.jpg").rename("rust.jpg")
+    for record in ("linux.csv", "port.csv"):
+        cli("diagnose", "adapted.slrq", *night, record)
+    Path("rust.jpg").rename("field/rust.jpg")
+    Path("field/scab.jpg").unlink()
+    cli("diagnose", "july.slrq", *night, "linux.csv")
+    machine.slrq("diagnose", "july.slrq", *night, "port.csv")
+
+    found, expected = (
+        [row | {"diagnosed": ""} for row in read_table(record)]
+        for record in ("port.csv", "linux.csv")
+    )
+    assert (len(found), found[-1]["station"]) == (8, "Süd")
+    assert_close(found, expected)

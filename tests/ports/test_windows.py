@@ -217,13 +217,14 @@ def test_results_that_excel_holds_open(windows, shared):
     assert_same_table("out/r.csv", "linux.csv")
 
 
-def test_a_record_that_excel_holds_open_loses_no_night(windows):
+@pytest.mark.parametrize("shared", ["none", "read"])
+def test_a_record_that_excel_holds_open_loses_no_night(windows, shared):
     call = [*DIAGNOSE, "field", "--append", "--out", "log.csv"]
     new = Path("field/rust.jpg").rename("rust.jpg")
     windows.slrq(*call)
     before = rows_of("log.csv")
     new = new.rename("field/new.jpg")
-    with windows.meanwhile("spreadsheet.py", "log.csv", "read"):
+    with windows.meanwhile("spreadsheet.py", "log.csv", shared):
         assert "open in another program" in windows.slrq(*call, status=1)
     new.unlink()
     windows.slrq(*call)
