@@ -1,6 +1,7 @@
 """Each emulated platform gives Linux's results. Commands are few, since QEMU starts slowly."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -113,6 +114,8 @@ def test_a_rolled_out_model_is_checked_and_adds_a_night_to_the_record(machine):
     assert "Known answer: right" in said
     assert "Äpfel" in said
 
+    # An unreadable file is known by its time too, and Windows has no nanoseconds.
+    os.utime("field/broken.jpg", (1_780_000_000, 1_780_000_000))
     night = ["field", "--append", "--tag", "station=Süd", "--out"]
     Path("field/rust.jpg").rename("rust.jpg")
     for record in ("linux.csv", "port.csv"):
