@@ -28,12 +28,12 @@ def progress(items: Iterable[Item], total: int, doing: str, unit: str = "photo")
         yield item
         now = time.monotonic()
         if now - last >= _SECONDS_A_LINE:
-            left = _duration((now - started) / done * (total - done))
+            left = duration((now - started) / done * (total - done))
             log.info("%s: %s of %s, %s left", doing, f"{done:,}", count(total, unit), left)
             last = now
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

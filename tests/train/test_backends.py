@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -118,13 +119,23 @@ def test_a_trained_model_is_scored_under_shots_and_noise(model, field):
 
 
 @pytest.mark.parametrize("circuit", [Circuit(3), Circuit(11, bandwidth=True, centre=3.0, reps=2)])
-def test_the_openqasm_program_prepares_the_same_states(circuit):
+def test_the_openqasm_program_bound_by_position_prepares_the_same_states(circuit):
     x, theta = drawn(circuit, 0, rows=2)
     loaded = qasm3.loads(openqasm(circuit, theta))
-    a, b = (Statevector(loaded.assign_parameters({f"x{k}": v for k, v in enumerate(z)})) for z in x)
+    a, b = (Statevector(loaded.assign_parameters(z)) for z in x)
     assert abs(a.inner(b)) ** 2 == pytest.approx(
         kernel_matrix(circuit, x, theta=theta)[0, 1], abs=1e-5
     )
+
+
+@pytest.mark.parametrize(
+    ("qubits", "first", "last"), [(10, "x0", "x9"), (11, "x00", "x10"), (101, "x000", "x100")]
+)
+def test_the_openqasm_inputs_sort_in_the_order_of_the_angles(qubits, first, last):
+    program = openqasm(Circuit(qubits, feature_map="z", ansatz="none"), np.zeros(0))
+    names = re.findall(r"input \S+ (\w+);", program)
+    assert (names[0], names[-1]) == (first, last)
+    assert [int(name[1:]) for name in sorted(names)] == list(range(qubits))
 
 
 def test_the_drop_in_kernel_trains_and_classifies_in_qiskit_machine_learning():

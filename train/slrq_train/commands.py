@@ -64,13 +64,13 @@ def _train_anew(
 
     settings = load_recipe("standard" if recipe is None else recipe)  # before torch has loaded
     from slrq_train import pipeline, preflight
-    from slrq_train.checkpoint import Stopped
+    from slrq_train.checkpoint import Stopped, checkpoint_folder
 
     if check:
         needed = settings.for_data(bool(given["unlabelled"]))
         preflight.check(given["data"], given["tables"], needed)
         return None
-    checkpoints = out.with_name(out.name + ".checkpoint")
+    checkpoints = checkpoint_folder(out)
     try:
         return pipeline.train(
             out=out, recipe=settings, device=device, checkpoints=checkpoints, **given

@@ -10,6 +10,7 @@ from slrq.storage.files import check_writable
 from slrq_train.backbone.embed import embed
 from slrq_train.backbone.weights import weights_source
 from slrq_train.backbones import adapt_folds, finish_backbones
+from slrq_train.checkpoint import job_checkpoint
 from slrq_train.data.splits import split
 from slrq_train.device import choose_device, configured
 from slrq_train.embeddings import embed_folds, learn_familiarity, learn_strangeness
@@ -126,7 +127,8 @@ def train(
     overwrite : bool, default=False
         Whether `out` may be replaced.
     checkpoints : Path, optional
-        A folder in which progress is kept, so that a stopped run resumes.
+        A folder in which progress is kept, so that a stopped run resumes. Without one, only a
+        sampler's finished jobs are kept, beside `out`.
     kernel : callable, optional
         Takes the place of the recipe's back end: a `SamplerKernel`, for example.
 
@@ -154,6 +156,7 @@ def train(
             name=name,
             note=note,
             overwrite=overwrite,
+            checkpoints=checkpoints,
             kernel=kernel,
         )
     check_writable(out, overwrite)
@@ -162,6 +165,7 @@ def train(
         recipe = load_recipe("standard" if recipe is None else recipe)
     recipe = recipe.for_data(bool(unlabelled))
     device = choose_device(device)
+    sampler_jobs = job_checkpoint(checkpoints, out)
     with configured(device):
         job = preflight(
             check(data, tables, recipe),
@@ -173,9 +177,10 @@ def train(
             checkpoints=checkpoints,
             kernel=kernel,
         )
-        with job.run.checkpoint.catching_signals():
+        with job.run.checkpoint.catching_signals(), job.backend.keeping_jobs(sampler_jobs):
             parts = fit(job)
     check_writable(out, overwrite)  # another run may have finished meanwhile
     model = write_model(out, parts, name, note)
     job.run.checkpoint.discard()
+    sampler_jobs.discard()
     return model

@@ -180,6 +180,8 @@ class BackendSettings(Section, frozen=True):
         An IBM device, or a local copy such as "fake_manila". Aer takes its noise from it.
     max_circuits : int, default=1_000_000
         Work that needs more is refused.
+    max_device_minutes : float, default=10
+        Work that would take longer on a real device is refused.
     """
 
     name: Literal["exact", "aer", "ibm"] = "exact"
@@ -187,6 +189,7 @@ class BackendSettings(Section, frozen=True):
     two_qubit_error: Share = 0.0
     device: str = ""
     max_circuits: Annotated[int, Meta(ge=1)] = 1_000_000
+    max_device_minutes: Positive = 10.0
 
     def __post_init__(self) -> None:
         noisy = bool(self.two_qubit_error or self.device)

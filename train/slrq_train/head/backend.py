@@ -1,8 +1,9 @@
 """Where a fit's kernel values come from."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -11,18 +12,37 @@ from slrq.quantum.arrays import Array
 from slrq.quantum.circuit import Circuit
 from slrq.quantum.kernel import KernelFunction, kernel_matrix
 
+if TYPE_CHECKING:
+    from slrq_train.checkpoint import Checkpoint
+
 _GPU_MEMORY = 4 * 2**30
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What some work takes of a quantum device."""
+
+    circuits: int = 0
+    jobs: int = 0
+    seconds: float = 0.0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.circuits + other.circuits, self.jobs + other.jobs, self.seconds + other.seconds
+        )
 
 
 @runtime_checkable
 class MeteredKernel(Protocol):
     """A kernel whose every circuit costs something, as on a quantum device."""
 
-    def circuits_needed(self, circuit: Circuit, rows: int, columns: int | None) -> int: ...
+    def usage(self, circuit: Circuit, rows: int, columns: int | None) -> Usage: ...
 
-    def check_budget(self, circuits: int) -> None: ...
+    def check_budget(self, usage: Usage) -> None: ...
 
-    def announce(self, circuits: int) -> None: ...
+    def announce(self, usage: Usage) -> None: ...
+
+    def keeping_jobs(self, checkpoint: "Checkpoint | None") -> AbstractContextManager[None]: ...
 
 
 @dataclass(frozen=True)
@@ -36,18 +56,24 @@ class Backend:
     def exact(self) -> KernelFunction:
         return exact_kernel(self.device)
 
-    def count_circuits(self, work: Callable[["Backend"], object]) -> int:
+    def keeping_jobs(self, checkpoint: "Checkpoint | None" = None) -> AbstractContextManager[None]:
+        """If this block fails, a metered kernel keeps its finished jobs for the next try."""
+        if isinstance(self.kernel, MeteredKernel):
+            return self.kernel.keeping_jobs(checkpoint)
+        return nullcontext()
+
+    def count_circuits(self, work: Callable[["Backend"], object]) -> Usage:
         """Rehearse the work in simulation, and count what a metered kernel would be sent."""
         metered = self.kernel
         assert isinstance(metered, MeteredKernel)
         counts = []
 
         def counting(circuit: Circuit, x: Any, y: Any = None, theta: Any = None) -> Array:
-            counts.append(metered.circuits_needed(circuit, len(x), None if y is None else len(y)))
+            counts.append(metered.usage(circuit, len(x), None if y is None else len(y)))
             return kernel_matrix(circuit, x, y, theta)
 
         work(replace(self, kernel=counting))
-        return sum(counts)
+        return sum(counts, Usage())
 
 
 def exact_kernel(device: str) -> KernelFunction:

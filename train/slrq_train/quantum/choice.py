@@ -17,7 +17,7 @@ from slrq.photos.decode import BadPhoto
 from slrq.photos.identity import file_id
 from slrq.photos.walk import PathName
 from slrq.quantum.kernel import KernelFunction
-from slrq_train.head.backend import exact_kernel
+from slrq_train.head.backend import Backend, MeteredKernel, exact_kernel
 from slrq_train.recipe import BackendSettings
 
 
@@ -44,7 +44,10 @@ def backend_kernel(settings: BackendSettings, seed: int = 0, device: str = "cpu"
         from qiskit_ibm_runtime import SamplerV2
 
         backend = _ibm_device(settings.device)
-        return _sampler_kernel(SamplerV2(backend), backend, settings)
+        sampler = SamplerV2(backend)
+        if _is_fake(settings.device):
+            sampler.options.simulator.seed_simulator = seed
+        return _sampler_kernel(sampler, backend, settings, seed)
     return _aer_kernel(settings, seed, device)
 
 
@@ -82,12 +85,22 @@ def score_on(
     if not records:
         raise SlrqError("every labelled photo here was used in training, so none is left to score")
     features = list(map_in_order(embed, records))
-    scores = model.classifier.scores(np.array([each.embedding for each in features]), kernel)
+    scores = _scores(Backend(kernel), model, np.array([each.embedding for each in features]))
     familiar = model.familiarity(np.array([each.stage_statistics for each in features]))
     classes = list(dict.fromkeys([*model.classes, *(record.label for record in records)]))
     predicted = np.where(familiar, model.calibration(scores).argmax(axis=1), len(classes))
     truth = metrics.class_numbers([record.label for record in records], classes)
     return metrics.scores(truth, predicted)
+
+
+def _scores(backend: Backend, model: Model, embeddings: np.ndarray) -> np.ndarray:
+    def work(own: Backend) -> np.ndarray:
+        return model.classifier.scores(embeddings, own.kernel)
+
+    if isinstance(backend.kernel, MeteredKernel):
+        backend.kernel.announce(backend.count_circuits(work))
+    with backend.keeping_jobs():
+        return work(backend)
 
 
 def _aer_kernel(settings: BackendSettings, seed: int, device: str) -> KernelFunction:
@@ -105,20 +118,35 @@ def _aer_kernel(settings: BackendSettings, seed: int, device: str) -> KernelFunc
     if backend or settings.two_qubit_error:
         options["noise_model"] = _noise(backend, settings.two_qubit_error)
     sampler = SamplerV2(seed=seed, options={"backend_options": options})
-    return _sampler_kernel(sampler, backend, settings)
+    return _sampler_kernel(sampler, backend, settings, seed)
 
 
-def _sampler_kernel(sampler: Any, backend: Any, settings: BackendSettings) -> KernelFunction:
+def _sampler_kernel(
+    sampler: Any, backend: Any, settings: BackendSettings, seed: int
+) -> KernelFunction:
     from slrq_train.quantum.backends import SamplerKernel
+    from slrq_train.quantum.samplers import Source
 
-    return SamplerKernel(sampler, backend, settings.shots, max_circuits=settings.max_circuits)
+    identity = repr((settings.name, settings.device, settings.two_qubit_error, seed))
+    return SamplerKernel(
+        sampler,
+        backend,
+        settings.shots,
+        max_circuits=settings.max_circuits,
+        max_device_minutes=settings.max_device_minutes,
+        source=Source(identity, real=settings.name == "ibm" and not _is_fake(settings.device)),
+    )
+
+
+def _is_fake(name: str) -> bool:
+    """A fake device is a local copy of a real one, and needs no account."""
+    return name.startswith("fake_")
 
 
 def _ibm_device(name: str) -> Any:
-    """A name that starts with `fake_` is a local copy of a device, and needs no account."""
     from qiskit_ibm_runtime import QiskitRuntimeService, fake_provider
 
-    if name.startswith("fake_"):
+    if _is_fake(name):
         spelled = name.title().replace("_", "")
         fake = getattr(fake_provider, spelled + "V2", getattr(fake_provider, spelled, None))
         if not fake:

@@ -11,7 +11,11 @@ from slrq.quantum.circuit import Circuit
 
 
 def qiskit_circuit(circuit: Circuit, theta: np.ndarray | None = None) -> QuantumCircuit:
-    """The state's preparation, with parameters `x` for the angles and, unless given, `θ`."""
+    """The state's preparation, with parameters `x` for the angles and, unless given, `θ`.
+
+    Qiskit's feature maps have `p` where this has `rz`. The two differ by a global phase, which
+    takes the transpiler minutes to keep track of.
+    """
     n = circuit.qubits
     weights: list[Any] = list(
         ParameterVector("θ", circuit.parameters) if theta is None else map(float, theta)
@@ -25,10 +29,10 @@ def qiskit_circuit(circuit: Circuit, theta: np.ndarray | None = None) -> Quantum
         if stage is None:
             whole.h(range(n))
             for k in range(n):
-                whole.p(2 * z[k], k)
+                whole.rz(2 * z[k], k)
             for i, j in circuit.pairs:
                 whole.cx(i, j)
-                whole.p(2 * (math.pi - z[i]) * (math.pi - z[j]), j)
+                whole.rz(2 * (math.pi - z[i]) * (math.pi - z[j]), j)
                 whole.cx(i, j)
         else:
             ansatz = getattr(library, circuit.ansatz)(
@@ -50,7 +54,10 @@ def openqasm(circuit: Circuit, theta: np.ndarray) -> str:
     Returns
     -------
     str
-        A program with one `input` for each angle: x0, x1 and so on.
+        A program with one `input` for each angle: x0, x1 and so on. Past ten angles they are
+        x00, x01 and so on, since Qiskit binds by position in the order of the names.
     """
-    inputs = [Parameter(f"x{k}") for k in range(circuit.qubits)]
-    return str(qasm3.dumps(qiskit_circuit(circuit, theta).assign_parameters(inputs)))
+    prepared = qiskit_circuit(circuit, theta)
+    digits = len(str(prepared.num_parameters - 1))
+    inputs = [Parameter(f"x{k:0{digits}}") for k in range(prepared.num_parameters)]
+    return str(qasm3.dumps(prepared.assign_parameters(inputs)))

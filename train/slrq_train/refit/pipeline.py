@@ -14,6 +14,7 @@ from slrq.photos.walk import PathName
 from slrq.provenance import Training
 from slrq.quantum.kernel import KernelFunction
 from slrq.storage.files import check_writable
+from slrq_train.checkpoint import job_checkpoint
 from slrq_train.data.rows import Rows
 from slrq_train.device import configured
 from slrq_train.head.chain import Head
@@ -74,6 +75,7 @@ def train_from(
     name: str = "",
     note: str = "",
     overwrite: bool = False,
+    checkpoints: Path | None = None,
     kernel: KernelFunction | None = None,
 ) -> Model:
     """`train` with `from_model`, which needs neither timm nor any weights."""
@@ -83,11 +85,16 @@ def train_from(
     recipe = choose_recipe(old, from_model, recipe)
     if unlabelled:
         log.warning("--unlabelled is not used: with --from, the network stays as it is")
+    sampler_jobs = job_checkpoint(checkpoints, out)
     with configured("cpu"):
         records = check(data, tables, old, recipe)
-        parts = fit(prepare(data, records, old, recipe, shots, seed, kernel))
+        job = prepare(data, records, old, recipe, shots, seed, kernel)
+        with job.backend.keeping_jobs(sampler_jobs):
+            parts = fit(job)
     check_writable(out, overwrite)  # another run may have finished meanwhile
-    return write_model(out, parts, name, note)
+    model = write_model(out, parts, name, note)
+    sampler_jobs.discard()
+    return model
 
 
 def _record_training(job: Job, head: Head, calibrated: Calibrated) -> Training:
