@@ -11,19 +11,19 @@ import os
 import sys
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Self
 
 import msgspec
-import portalocker
 
 from slrq.errors import SlrqError
 from slrq.results.columns import Layout
 from slrq.results.diagnosis import COLUMNS, Diagnosis, columns_of
 from slrq.results.names import journal_path
 from slrq.storage.files import keep_as_private
+from slrq.storage.lock import sole_writer
 from slrq_infer.run.sighting import Sighting, folder_finder
 
 JOURNAL_VERSION = 2
@@ -55,7 +55,9 @@ class Record(Sighting, frozen=True, gc=False):
 
 
 class Journal:
-    def __init__(self, path: Path, file: IO[bytes]) -> None:
+    def __init__(
+        self, path: Path, file: IO[bytes], confirm_lock: Callable[[], None] = lambda: None
+    ) -> None:
         self.path = path
         self.header: Header | None = None  # the newest
         self.records: dict[str, Record] = {}  # by path
@@ -65,6 +67,7 @@ class Journal:
         self.listing: str | None = None  # if the last run finished, a digest of all shards' paths
         self.damaged = False
         self._file = file
+        self._confirm_lock = confirm_lock
         self._folder_of = folder_finder()
         self._header_offset: int | None = None  # None if a damaged line may have been a header
         self._end = 0
@@ -152,6 +155,7 @@ class Journal:
 
     def _append(self, entry: Json) -> None:
         line = _line(json.dumps(entry).encode())
+        self._confirm_lock()
         try:
             self._file.seek(self._end)
             self._file.write(line)
@@ -242,14 +246,8 @@ def writing(results: Path) -> Iterator[Journal]:
     path = journal_path(results)
     path.parent.mkdir(parents=True, exist_ok=True)
     keep_as_private(path, like=results)
-    with path.open("r+b") as file:
-        try:
-            portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
-        except portalocker.AlreadyLocked as error:
-            raise SlrqError(f"{results}: another run is writing it now") from error
-        except portalocker.LockException as error:
-            raise SlrqError(f"{path}: this file system has no locks; write elsewhere") from error
-        journal = Journal(path, file)
+    with path.open("r+b") as file, sole_writer(file, results) as confirm_lock:
+        journal = Journal(path, file, confirm_lock)
         journal.drop_torn_tail()
         try:
             yield journal
