@@ -22,6 +22,7 @@ from slrq.photos.formats import open_picture, rarer_formats
 from slrq.quantum.circuit import Circuit
 from slrq.quantum.kernel import kernel_matrix
 
+_GREEN = 200
 _JPEG_LEVELS = 3  # of 255: the mean error that compression explains
 
 Finding = tuple[str, bool]  # a line, and False if something that is installed does not work
@@ -50,15 +51,22 @@ def _formats() -> Finding:
     names = ("JPEG", "PNG", "BMP", *rarer_formats())
     broken = []
     for name in names:
-        data = io.BytesIO()
         try:
-            Image.new("RGB", (64, 64), (0, 200, 0)).save(data, name)
-            if abs(np.asarray(open_picture(data).convert("RGB"))[..., 1].mean() - 200) > 8:
+            picture = open_picture(_green_square(name)).convert("RGB")
+            if abs(np.asarray(picture)[..., 1].mean() - _GREEN) > 8:
                 broken.append(name)
         except (OSError, KeyError, ValueError):
             broken.append(name)
     failing = f"; NOT WORKING: {', '.join(broken)}" if broken else ""
     return f"Photos: {', '.join(n for n in names if n not in broken)}{failing}", not broken
+
+
+def _green_square(kind: str) -> io.BytesIO:
+    if kind == "HEIF":  # stored, since the images hold no encoder for it
+        return io.BytesIO(Path(__file__).with_name("green.heic").read_bytes())
+    data = io.BytesIO()
+    Image.new("RGB", (64, 64), (0, _GREEN, 0)).save(data, kind)
+    return data
 
 
 def _runtime() -> Finding:
