@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint test-install test-docs test-firefox test-cluster test-arm64 test-windows bench-setup image train-image infer-image cluster-trial pins
+.PHONY: demo test lint test-install test-docs test-firefox test-cluster test-arm64 test-windows test-gpu bench-setup image train-image infer-image cluster-trial pins
 
 demo: $(VENV)/.train
 	$(BIN)/python -m slrq_train.demo draw demo
@@ -31,6 +31,11 @@ test-install test-docs test-firefox test-cluster: test-%: $(VENV)/.dev
 test-arm64 test-windows: test-%: $(VENV)/.dev
 	$(BIN)/pytest -m $* tests/ports
 
+# For a real card. It needs no Qiskit.
+test-gpu: $(VENV)/.gpu
+	$(BIN)/pytest -m gpu tests/gpu
+	$(BIN)/python bench/gpu.py $${SLRQ_TEST_DATA:+"$$SLRQ_TEST_DATA/apple"}
+
 bench-setup: $(VENV)/.bench
 
 image: train-image infer-image
@@ -39,10 +44,12 @@ train-image infer-image: %-image: $(VENV)/.cluster
 	$(BIN)/python -m slrq_cluster.images $* dist/slrq-$*.sif
 
 # Trains on DATA/train in one image and diagnoses DATA/test in the other, both through Slurm.
+# DATA/test also serves, without its labels, as the unlabelled photos. RECIPE is optional.
 # The images are built if they are missing; SLRQ_PROFILE names the site's profile.
 cluster-trial: $(VENV)/.cluster | dist/slrq-train.sif dist/slrq-infer.sif
 	@test -d "$$DATA/test" || { echo "Set DATA to a folder that holds train and test."; exit 2; }
-	$(BIN)/slrq submit train "$$DATA/train" --shots 10 --out dist/trial.slrq --overwrite --wait
+	$(BIN)/slrq submit train "$$DATA/train" --shots 10 --unlabelled "$$DATA/test" $${RECIPE:+--recipe "$$RECIPE"} \
+	    --out dist/trial.slrq --overwrite --wait
 	$(BIN)/slrq submit diagnose dist/trial.slrq "$$DATA/test" --out dist/trial.csv --shards 2 --overwrite --wait
 	$(BIN)/slrq evaluate dist/trial.slrq "$$DATA/test"
 
@@ -55,17 +62,24 @@ COMPILE = $(BIN)/uv pip compile --quiet --no-header --no-annotate --python-versi
 pins: $(VENV)/.cluster
 	$(BIN)/pip install --quiet uv
 	$(COMPILE) > $(DEFINITIONS)/infer.txt
-	$(COMPILE) --extra train --extra gpu -c $(DEFINITIONS)/cuda12.txt > $(DEFINITIONS)/train.txt
+	$(COMPILE) --extra train --extra gpu --extra ibm -c $(DEFINITIONS)/cuda12.txt > $(DEFINITIONS)/train.txt
 
 # Each target installs only the extras that it needs.
 EXTRAS_train = train
 EXTRAS_cluster = cluster
 EXTRAS_dev = train,cluster,aer,ibm,dev
+EXTRAS_gpu = fit,test
 EXTRAS_bench = train,aer,bench
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+is_recent = $(shell $(1) -c 'import sys; print("yes" * (sys.version_info >= (3, 11)))' 2>/dev/null)
+LOAD_PYTHON = run `module load python/3.12.5` (on Atlas; elsewhere see `module avail python`), or pass PYTHON=python3.11
+STALE = $(VENV) has no working Python 3.11 or newer: delete it, and $(LOAD_PYTHON)
 
-$(addprefix $(VENV)/.,train cluster dev bench): $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(BIN)/python:
+	$(if $(call is_recent,$(PYTHON)),,$(error slrq needs Python 3.11 or newer, and $(PYTHON) is not that: $(LOAD_PYTHON)))
+	$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
+
+$(addprefix $(VENV)/.,train cluster dev gpu bench): $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(if $(wildcard $(BIN)/python),$(if $(call is_recent,$(BIN)/python),,$(error $(STALE))))
 	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS_$*)]'
 	@touch $@

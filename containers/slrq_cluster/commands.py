@@ -35,8 +35,8 @@ def _with_site_options(plan: Callable[..., "Submission"]) -> Callable[..., None]
     )
     @click.option("--account", "-A", help="The Slurm account to charge.")
     @click.option("--image", metavar="FILE.sif", help="The image, in place of the profile's.")
-    @click.option("--dry-run", is_flag=True, help="Print the script, and submit nothing.")
-    @click.option("--wait", is_flag=True, help="Return when the work has ended.")
+    @click.option("--dry-run", is_flag=True, help="Check, print the script, and submit nothing.")
+    @click.option("--wait", is_flag=True, help="Return when the work has ended; fail if it did.")
     @functools.wraps(plan)
     def command(
         profile: str,
@@ -46,14 +46,25 @@ def _with_site_options(plan: Callable[..., "Submission"]) -> Callable[..., None]
         wait: bool,
         **given: Any,
     ) -> None:
-        from slrq_cluster import slurm
-        from slrq_cluster.profile import load_profile
+        from slrq_cluster import checks, slurm
+        from slrq_cluster.profile import is_default_image, load_profile
+        from slrq_cluster.waiting import wait_for
 
         submission = plan(load_profile(profile, account, image), **given)
+        is_default = image is None and is_default_image(submission.jobs[0].resources.image)
+        checks.check(submission, may_lack_image=dry_run and is_default)
         if dry_run:
+            checks.check_with_slurm(submission)
             click.echo(os.fsencode("\n".join(job.script() for job in submission.jobs)), nl=False)
-        else:
-            click.echo("\n".join(slurm.submit(submission, wait)))
+            return
+        queued = slurm.submit(submission)
+        click.echo("\n".join(queued.numbers))
+        if wait:
+            try:
+                wait_for(queued)
+            except KeyboardInterrupt:
+                advice = f"the jobs go on; to end them: scancel {' '.join(queued.numbers)}"
+                raise click.ClickException(f"interrupted; {advice}") from None
 
     return command
 
@@ -124,7 +135,8 @@ def doctor(model: Path | None, image: Path | None) -> None:
     if image:
         from slrq_cluster.images import execute
 
-        found = [execute(image, ["slrq", "doctor", *([str(model.resolve())] if model else [])])]
+        models = [str(model.resolve())] if model else []
+        found = [execute(image, ["slrq", "doctor", *models], paths=models)]
     else:
         from slrq.modelfile import load
         from slrq_cluster.doctor import findings

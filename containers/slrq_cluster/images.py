@@ -14,6 +14,7 @@ import click
 from slrq import __version__
 from slrq.errors import SlrqError
 from slrq.storage.files import atomic_write
+from slrq_cluster.binds import folders_to_bind, mount_option
 
 DEFINITIONS = Path(__file__).with_name("definitions")
 
@@ -28,7 +29,7 @@ def build(kind: str, source: Path, out: Path, options: Sequence[str] = ()) -> No
         pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", stage]
         if subprocess.run([*pip, source.resolve()]).returncode:
             raise SlrqError(f"{source}: could not be built into a wheel")
-        for name in (f"{kind}.def", f"{kind}.txt", "install.sh"):
+        for name in (f"{kind}.def", f"{kind}.txt", "install.sh", "no_x265.c"):
             shutil.copy(DEFINITIONS / name, stage)
         arguments = {"VERSION": __version__, "REVISION": _revision(source)}
         given = [word for pair in arguments.items() for word in ("--build-arg", "=".join(pair))]
@@ -43,7 +44,7 @@ def build(kind: str, source: Path, out: Path, options: Sequence[str] = ()) -> No
             raise SlrqError(f"{out}: the build failed; its last lines above say why") from error
 
 
-def execute(image: Path, command: list[str]) -> tuple[str, bool]:
+def execute(image: Path, command: list[str], paths: Sequence[str] = ()) -> tuple[str, bool]:
     """The command's output, and whether it succeeded. A GPU is passed in if there is one."""
     from spython.main import Client
 
@@ -51,7 +52,11 @@ def execute(image: Path, command: list[str]) -> tuple[str, bool]:
     if not image.exists():
         raise SlrqError(f"{image}: no such image")
     gpu = bool(shutil.which("nvidia-smi"))
-    result = Client.execute(str(image), command, nv=gpu, return_result=True, quiet=True)
+    folders = filter(Path.exists, folders_to_bind(paths))
+    mounts = [word for folder in folders for word in ("--mount", mount_option(folder))]
+    result = Client.execute(
+        str(image), command, nv=gpu, options=mounts, return_result=True, quiet=True
+    )
     return "".join(result["message"]).strip(), result["return_code"] == 0
 
 

@@ -5,7 +5,6 @@ import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -16,10 +15,11 @@ from slrq.messages import join_names
 from slrq.modelfile import load
 from slrq.photos.walk import file_stamp, find_photos, listing_digest
 from slrq.results.names import check_results_path, journal_path, refuse_record
+from slrq.results.read import read_results
 from slrq.storage.settings import read_toml, weight_files, with_absolute_weights
 from slrq_cluster.profile import Profile
 from slrq_cluster.script import Job, Shell
-from slrq_cluster.slurm import Submission, rehearse
+from slrq_cluster.slurm import Submission
 
 _PHOTOS_A_SHARD = 20_000
 _MOST_DEFAULT_SHARDS = 64
@@ -66,7 +66,8 @@ def training(
         *map(str, labelled[0][0]),
     ]
     job = Job(name, profile, profile.train, arguments, [*paths, out])
-    return Submission([job], job_folder(out), partial(rehearse, job))
+    product = out / "report.html" if name == "study" else out
+    return Submission([job], job_folder(out), product, [name, "--check", *arguments[1:]])
 
 
 def diagnosis(
@@ -80,9 +81,10 @@ def diagnosis(
 ) -> Submission:
     """The shards that are still to do, as one job array, and then the merge."""
     check_results_path(out, overwrite)
+    fingerprint = load(model).fingerprint
     if not overwrite:
         refuse_record(out)
-    fingerprint = load(model).fingerprint
+        _refuse_another_models(out, fingerprint)
     photos = find_photos(paths).photos
     if not photos:
         raise SlrqError(f"{join_names(paths)}: no photos found")
@@ -116,7 +118,8 @@ def diagnosis(
     )
     merging = ["merge", f"--out={out}", *["--overwrite"] * overwrite, "--", *map(str, parts)]
     one_core = msgspec.structs.replace(profile.diagnose, cpus=1)
-    merge = replace(fan, name="merge", resources=one_core, arguments=merging, paths=[out], array="")
+    # It keeps the shards' binds: it must see the photos to tell a deleted one from a lost folder.
+    merge = replace(fan, name="merge", resources=one_core, arguments=merging, array="")
 
     def record_plan() -> None:
         """A shard counts as done once its results are newer than the plan that it ran under."""
@@ -126,7 +129,19 @@ def diagnosis(
             folder.mkdir(parents=True, exist_ok=True)
             plan_file.write_text(plan)
 
-    return Submission([fan, merge], job_folder(out), record_plan)
+    return Submission(
+        [fan, merge], job_folder(out), out, ["inspect", "--", str(model)], record_plan
+    )
+
+
+def _refuse_another_models(out: Path, fingerprint: str) -> None:
+    """The merge would refuse too, but only after every shard had run."""
+    first = next(read_results(out), None) if out.exists() else None
+    if first and first.model != fingerprint:
+        raise SlrqError(
+            f"{out}: holds the results of another model ({first.model}); "
+            "choose another --out, or pass --overwrite"
+        )
 
 
 def _is_newer(path: Path, than: Path) -> bool:

@@ -1,5 +1,6 @@
 """A site's settings: what its jobs ask of Slurm, and how they start slrq."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -46,6 +47,11 @@ def load_profile(
             settings, {job: {"image": image} for job in ("train", "diagnose")}
         )
     profile = validate_settings(settings, Profile, name_or_path)
-    if profile.needs_account and not profile.account:
+    if profile.needs_account and not (profile.account or os.environ.get("SBATCH_ACCOUNT")):
         raise SlrqError(f"{name_or_path}: this site needs an account; pass --account")
     return profile
+
+
+def is_default_image(image: str) -> bool:
+    generic = load_profile("generic")
+    return image in (generic.train.image, generic.diagnose.image)

@@ -13,6 +13,16 @@ from slrq_cluster.profile import Profile, Resources
 SECONDS_TO_SAVE = 120
 MOST_RESTARTS = 50
 
+_BIND_SCRATCH = r"""
+# Apptainer passes TMPDIR in but does not bind it, and only the node knows where it is.
+scratch=()
+if [[ ${TMPDIR:-} == /* && -d $TMPDIR ]]; then
+    quoted=${TMPDIR//\"/\"\"}
+    scratch=(--mount "type=bind,\"src=$quoted\",\"dst=$quoted\"")
+    export APPTAINERENV_TMPDIR=$TMPDIR
+fi
+"""
+
 _SUPERVISE = f"""\
 child=$!
 
@@ -49,11 +59,24 @@ class Job:
     paths: Sequence[str | Path]  # that it reads or writes
     array: str = ""
 
+    def log_pattern(self, folder: Path) -> str:
+        """Slurm expands % anywhere in a path, unless it has a backslash: then nowhere."""
+        whole = str(folder.absolute())
+        if "\\" in whole:
+            return whole.replace("\\", "\\\\") + f"/{self.name}.log"
+        return whole.replace("%", "%%") + f"/{self._log_name}"
+
+    def log(self, folder: Path, task: str) -> Path:
+        """The file that `log_pattern` gives for a job or an array task."""
+        is_expanded = "\\" not in str(folder.absolute())
+        return folder / (f"{self.name}-{task}.log" if is_expanded else f"{self.name}.log")
+
     @property
-    def log_pattern(self) -> str:
+    def _log_name(self) -> str:
         return f"{self.name}-{'%A_%a' if self.array else '%j'}.log"
 
-    def script(self) -> str:
+    def options(self) -> list[str]:
+        """For sbatch."""
         resources = self.resources
         settings = {
             "job-name": f"slrq-{self.name}",
@@ -64,24 +87,30 @@ class Job:
             "mem": resources.memory,
             "time": resources.time,
             "array": self.array,
-            "output": self.log_pattern,
+            "output": self._log_name,
             "open-mode": "append",
             "signal": f"B:USR1@{SECONDS_TO_SAVE}",
         }
         options = [f"--{name}={value}" for name, value in settings.items() if value]
-        header = [f"#SBATCH {o}\n" for o in (*options, "--requeue", *resources.sbatch_options)]
-        command = self.shell(self.arguments, gpu=bool(resources.gres))
+        return [*options, "--requeue", *filter(None, resources.sbatch_options)]
+
+    def script(self) -> str:
+        header = [f"#SBATCH {option}\n" for option in self.options()]
+        command = self.shell(self.arguments, gpu=bool(self.resources.gres))
         return f"#!/bin/bash\n{''.join(header)}\n{command} &\n{_SUPERVISE}"
 
     def shell(self, arguments: Sequence[str], gpu: bool = False) -> str:
         """Shell lines that run slrq with `arguments` as the job would."""
         here = os.getcwd()
         resources = self.resources
+        before = ["set -e", *self.profile.setup, f"cd {shlex.quote(here)}"]
         lines: list[list[str]] = []
         if resources.image:
+            before.append(_BIND_SCRATCH)
             folders = [*map(Path, self.profile.binds), *folders_to_bind([here, *self.paths])]
             lines = [
                 ["apptainer", "exec", *["--nv"] * gpu, *self.profile.apptainer_options],
+                [Shell('"${scratch[@]}"')],
                 *(["--mount", mount_option(folder)] for folder in folders),
                 ["--pwd", here, os.path.abspath(os.path.expanduser(resources.image))],
             ]
@@ -92,7 +121,7 @@ class Job:
                 lines.append([])
             lines[-1].append(word)
         command = " \\\n    ".join(" ".join(map(_quoted, line)) for line in lines)
-        return "\n".join(["set -e", *self.profile.setup, f"cd {shlex.quote(here)}", command])
+        return "\n".join([*before, command])
 
 
 def _quoted(word: str) -> str:

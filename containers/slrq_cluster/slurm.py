@@ -2,16 +2,16 @@
 
 import os
 import shutil
-import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from slrq.errors import SlrqError
-from slrq.messages import log
+from slrq.messages import join_names, log
+from slrq.photos.walk import file_stamp
+from slrq.storage.lock import sole_writer
 from slrq_cluster.script import Job
-
-_COMMAND_NOT_FOUND = 127
+from slrq_cluster.squeue import NoAnswer, jobs_from, slurm_command
 
 
 @dataclass(frozen=True)
@@ -20,60 +20,83 @@ class Submission:
 
     jobs: list[Job]
     folder: Path  # for their scripts and logs
-    prepare: Callable[[], None]  # the last step before they are queued
+    product: Path  # the file that the last one writes
+    rehearsal: list[str]  # arguments of slrq that are quick, and fail if the first job would
+    prepare: Callable[[], None] = lambda: None  # the last step before they are queued
+
+    @property
+    def clusters(self) -> list[str]:
+        """The profile's options that send the jobs to another cluster; squeue takes them too."""
+        options = self.jobs[0].resources.sbatch_options
+        return [
+            option for option in options if option.startswith(("--cluster=", "--clusters=", "-M"))
+        ]
 
 
-def _check_submittable(jobs: Sequence[Job]) -> None:
-    for image in {job.resources.image for job in jobs} - {""}:
-        if not os.path.exists(os.path.expanduser(image)):
-            raise SlrqError(f"{image}: no such image; run `make image`, or name one with --image")
+@dataclass(frozen=True)
+class Queued:
+    submission: Submission
+    numbers: list[str]
+    product_before: str  # its stamp
+
+
+def submit(submission: Submission) -> Queued:
+    """Each job starts when the one before has succeeded. Either all are queued, or none."""
     if not shutil.which("sbatch"):
         raise SlrqError("sbatch was not found; submit from a login node, or use --dry-run")
-
-
-def rehearse(job: Job) -> None:
-    """Run the job's own checks here, in its image: only the image knows which weights it holds."""
-    name, *rest = job.arguments
-    lines = job.shell([name, "--check", *rest])
-    done = subprocess.run(["bash", "-c", lines], capture_output=True, stdin=subprocess.DEVNULL)
-    said = os.fsdecode(done.stderr).strip()
-    if done.returncode == _COMMAND_NOT_FOUND:
-        log.warning("The image's weights were not checked, since it cannot run here: %s", said)
-    elif done.returncode:
-        raise SlrqError(f"the job would fail: {said.rpartition('Error: ')[2]}")
-
-
-def submit(submission: Submission, wait: bool = False) -> list[str]:
-    """Returns the jobs' numbers. Each starts when the one before has succeeded."""
-    jobs = submission.jobs
     folder = submission.folder
-    _check_submittable(jobs)
     folder.mkdir(parents=True, exist_ok=True)
-    submission.prepare()
-    numbers: list[str] = []
-    for job in jobs:
-        (folder / f"{job.name}.sbatch").write_bytes(os.fsencode(job.script()))
-        options = ["--parsable", f"--output={_log_path(folder, job)}"]
-        if numbers:
-            options += [f"--dependency=afterok:{numbers[-1]}", "--kill-on-invalid-dep=yes"]
-        if wait and job is jobs[-1]:
-            options.append("--wait")
-        done = subprocess.run(
-            ["sbatch", *options, f"{job.name}.sbatch"], cwd=folder, capture_output=True, text=True
-        )
-        number = done.stdout.strip().partition(";")[0]
-        if not number:
-            raise SlrqError(f"sbatch refused the {job.name} job: {done.stderr.strip()}")
-        if done.returncode:
-            raise SlrqError(f"job {number} failed; the logs are in {folder}")
+    with (folder / ".lock").open("ab") as file, sole_writer(file, folder):
+        try:
+            refuse_duplicate(submission)
+        except NoAnswer as error:
+            log.warning("Not checked: whether this is already queued, since %s", error)
+        submission.prepare()
+        product_before = file_stamp(str(submission.product))
+        numbers: list[str] = []
+        try:
+            for job in submission.jobs:
+                numbers.append(_queue(job, folder, after=numbers[-1:]))
+        except SlrqError:
+            if numbers:
+                slurm_command("scancel", *submission.clusters, *numbers)
+            raise
+    for job, number in zip(submission.jobs, numbers, strict=True):
         log.info("Job %s: %s. Its script and log are in %s", number, job.name, folder)
-        numbers.append(number)
-    return numbers
+    return Queued(submission, numbers, product_before)
 
 
-def _log_path(folder: Path, job: Job) -> str:
-    """Slurm expands % anywhere in the path, unless it has a backslash: then it expands nothing."""
-    whole = str(folder.absolute())
-    if "\\" in whole:
-        return whole.replace("\\", "\\\\") + f"/{job.name}.log"
-    return whole.replace("%", "%%") + f"/{job.log_pattern}"
+def refuse_duplicate(submission: Submission) -> None:
+    """The folder is the output's own, so this holds whatever the other options were."""
+    numbers = jobs_from(submission.folder, submission.clusters)
+    if numbers:
+        raise SlrqError(
+            f"{submission.product}: job {join_names(numbers)} is already queued or running for it. "
+            f"Wait for that, or end it with: scancel {' '.join(numbers)}"
+        )
+
+
+def try_on_slurm(submission: Submission) -> None:
+    """Ask whether each job would be taken, and queue nothing."""
+    for job in submission.jobs:
+        done = slurm_command("sbatch", "--test-only", *job.options(), "--wrap=true")
+        if done.returncode:
+            raise _refusal(job, done.stderr)
+
+
+def _queue(job: Job, folder: Path, after: list[str]) -> str:
+    script = folder / f"{job.name}.sbatch"
+    script.write_bytes(os.fsencode(job.script()))
+    # SBATCH_ACCOUNT and its like override the script's header, but not the command line.
+    options = [*job.options(), "--parsable", f"--output={job.log_pattern(folder)}"]
+    if after:
+        options += [f"--dependency=afterok:{':'.join(after)}", "--kill-on-invalid-dep=yes"]
+    done = slurm_command("sbatch", *options, script.name, folder=folder)
+    number = done.stdout.strip().rpartition("\n")[2].partition(";")[0]
+    if done.returncode or not number.isdigit():
+        raise _refusal(job, done.stderr)
+    return number
+
+
+def _refusal(job: Job, said: str) -> SlrqError:
+    return SlrqError(f"sbatch refused the {job.name} job: {said.strip()}")

@@ -40,7 +40,7 @@ def test_training_from_a_model_stores_its_own_name_and_answer(model_file, leaves
     assert "Known answer: right" in cli("doctor", out).stdout
 
 
-def test_a_queued_training_is_given_the_name(leaves, tmp_path, monkeypatch):
+def test_a_queued_training_is_given_the_name(leaves, laptop, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     words = ["--out", "m.slrq", "--name", "In July", "--dry-run"]
     assert "'--name=In July'" in cli("submit", "train", leaves / "train", *words).stdout

@@ -6,13 +6,16 @@ import sys
 from pathlib import Path
 
 import pytest
+from huggingface_hub import constants
 from hypothesis import given
 from hypothesis import strategies as st
-from support import cli, shell
+from support import ROOT, cli, shell
 
+from slrq import SlrqError
 from slrq_cluster.binds import folders_to_bind
 from slrq_cluster.profile import Profile, Resources
 from slrq_cluster.script import Job
+from slrq_train.rehearsal import rehearse
 
 GOLDEN = Path(__file__).with_name("golden")
 
@@ -22,7 +25,7 @@ def dry_run(*arguments):
     return re.sub(r"job/[0-9a-f]{12}", "job/RUN", script)
 
 
-def test_the_training_script_for_atlas(field):
+def test_the_training_script_for_atlas(field, laptop):
     script = dry_run(
         "train", field, "--out", "m.slrq", "--shots", 5, "--profile", "atlas", "-A", "lab"
     )
@@ -30,13 +33,13 @@ def test_the_training_script_for_atlas(field):
     assert not Path("m.slrq.job").exists()
 
 
-def test_the_study_script(field, leaves):
+def test_the_study_script(field, laptop, leaves):
     shutil.copytree(leaves / "train", "photos")
     script = dry_run("study", "photos", "--test", field, "--out", "s", "--draws", 3)
     assert script == (GOLDEN / "study.sbatch").read_text()
 
 
-def test_the_diagnosis_scripts(field, model_file):
+def test_the_diagnosis_scripts(field, laptop, model_file):
     shutil.copy(model_file, "m.slrq")
     script = dry_run("diagnose", "m.slrq", field, "--out", "r.csv", "--shards", 2, "--exif")
     assert script == (GOLDEN / "diagnose.sbatch").read_text()
@@ -75,12 +78,57 @@ def test_what_a_job_would_lack_is_found_before_queueing(field, arguments, words)
     assert words in cli("submit", "train", *arguments, "--out", "m.slrq", status=1).stderr
 
 
+TRAIN = ("train", "field", "--out", "m.slrq")
+STUDY = ("study", "field", "--test", "field", "--out", "s")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([*TRAIN, "--recipe", "standrad"], "standrad: neither a file nor one of"),
+        ([*TRAIN, "--recipe", "r.toml"], "unknown field `stepz`"),
+        ([*STUDY, "--compare-recipe", "r.toml"], "unknown field `stepz`"),
+        ([*TRAIN, "--image", "lost.sif"], "lost.sif: no such image"),
+        ([*TRAIN, "--profile", "site.toml"], "lost.sif: no such image"),
+    ],
+)
+def test_a_dry_run_finds_what_is_misspelt(field, laptop, arguments, words):
+    Path("r.toml").write_text("adapt.stepz = 1")
+    Path("site.toml").write_text("train.image = 'lost.sif'")
+    assert words in cli("submit", *arguments, "--dry-run", status=1).stderr
+
+
+def test_a_dry_run_names_the_checks_that_it_skipped(field, laptop):
+    said = cli("submit", *TRAIN, "--dry-run").stderr
+    skipped = ("slrq-train.sif is not built", "is not installed here", "squeue was not found")
+    assert all(words in said for words in skipped)
+
+
+def test_with_the_training_libraries_a_dry_run_checks_the_networks_and_downloads_none(
+    field, monkeypatch
+):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", "empty")
+    arguments = ["--check", "field", "--out", "m.slrq", "--recipe"]
+    assert "weights" in rehearse("train", [*arguments, "quick"])
+    Path("r.toml").write_text("backbone.name = 'no_such_net'")
+    with pytest.raises(SlrqError, match="no_such_net"):
+        rehearse("train", [*arguments, "r.toml"])
+
+
+def test_another_models_results_are_refused_before_any_shard_runs(field, model_file):
+    for name in ("adapted.csv", "adapted.csv.journal"):
+        shutil.copy(ROOT / "tests/released/format-1" / name, ".")
+    submit = ("submit", "diagnose", model_file, field, "--out", "adapted.csv", "--dry-run")
+    assert "results of another model" in cli(*submit, status=1).stderr
+
+
 def test_doctor_tries_what_is_installed():
     said = cli("doctor").stdout
     assert all(words in said for words in ("HEIF", "GPU:", "torch's kernel equals Aer's"))
 
 
-def test_the_model_to_start_from_is_bound_and_keeps_its_recipe(field, model_file):
+def test_the_model_to_start_from_is_bound_and_keeps_its_recipe(field, laptop, model_file):
     script = dry_run("train", field, "--from", model_file, "--out", "m.slrq")
     assert f'"src={model_file.parent}"' in script
     assert f"--from={model_file}" in script

@@ -11,7 +11,17 @@
 
 set -e
 cd /project
+
+# Apptainer passes TMPDIR in but does not bind it, and only the node knows where it is.
+scratch=()
+if [[ ${TMPDIR:-} == /* && -d $TMPDIR ]]; then
+    quoted=${TMPDIR//\"/\"\"}
+    scratch=(--mount "type=bind,\"src=$quoted\",\"dst=$quoted\"")
+    export APPTAINERENV_TMPDIR=$TMPDIR
+fi
+
 apptainer exec \
+    "${scratch[@]}" \
     --mount 'type=bind,"src=/project","dst=/project"' \
     --pwd /project /project/dist/slrq-infer.sif \
     slrq diagnose \
@@ -49,7 +59,17 @@ exit "$status"
 
 set -e
 cd /project
+
+# Apptainer passes TMPDIR in but does not bind it, and only the node knows where it is.
+scratch=()
+if [[ ${TMPDIR:-} == /* && -d $TMPDIR ]]; then
+    quoted=${TMPDIR//\"/\"\"}
+    scratch=(--mount "type=bind,\"src=$quoted\",\"dst=$quoted\"")
+    export APPTAINERENV_TMPDIR=$TMPDIR
+fi
+
 apptainer exec \
+    "${scratch[@]}" \
     --mount 'type=bind,"src=/project","dst=/project"' \
     --pwd /project /project/dist/slrq-infer.sif \
     slrq merge \

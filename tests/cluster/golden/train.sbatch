@@ -14,7 +14,17 @@
 set -e
 module load apptainer
 cd /project
+
+# Apptainer passes TMPDIR in but does not bind it, and only the node knows where it is.
+scratch=()
+if [[ ${TMPDIR:-} == /* && -d $TMPDIR ]]; then
+    quoted=${TMPDIR//\"/\"\"}
+    scratch=(--mount "type=bind,\"src=$quoted\",\"dst=$quoted\"")
+    export APPTAINERENV_TMPDIR=$TMPDIR
+fi
+
 apptainer exec --nv \
+    "${scratch[@]}" \
     --mount 'type=bind,"src=/project","dst=/project"' \
     --pwd /project /project/dist/slrq-train.sif \
     slrq train \
