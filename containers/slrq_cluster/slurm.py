@@ -1,6 +1,7 @@
 """Handing jobs to Slurm."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,11 +27,11 @@ class Submission:
 
     @property
     def clusters(self) -> list[str]:
-        """The profile's options that send the jobs to another cluster; squeue takes them too."""
-        options = self.jobs[0].resources.sbatch_options
-        return [
-            option for option in options if option.startswith(("--cluster=", "--clusters=", "-M"))
-        ]
+        """The option that squeue and scancel need, if the jobs go to another cluster."""
+        options = " ".join(self.jobs[0].resources.sbatch_options)
+        named = re.search(r"(?:^| )(?:--clusters?[= ]|-M ?)(\S+)", options)
+        names = named[1] if named else os.environ.get("SBATCH_CLUSTERS")
+        return [f"--clusters={names}"] if names else []
 
 
 @dataclass(frozen=True)

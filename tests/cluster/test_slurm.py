@@ -173,12 +173,14 @@ def test_with_no_flock_and_photos_elsewhere_it_merges_again_after_a_deletion(
     Path("work").mkdir()
     monkeypatch.chdir("work")
     Path("lustre.c").write_text(
-        "#include <errno.h>\nint flock(int file, int how) { errno = ENOSYS; return -1; }"
+        "#include <errno.h>\n#include <stdio.h>\n"
+        'int flock(int file, int how) { fputs("no flock", stderr); errno = ENOSYS; return -1; }'
     )
     shell("cc", "-shared", "-fPIC", "-o", "lustre.so", "lustre.c")
     site = f"apptainer_options = ['--contain', '--env=LD_PRELOAD={Path.cwd()}/lustre.so']"
     submit = diagnosis(site, "--shards", 2, "--wait", photos=tmp_path / "field")
     cli(*submit)
+    assert all("no flock" in log.read_text() for log in Path("r.csv.job").glob("*.log"))
     photos = [row["path"] for row in rows_of("r.csv")]
     os.remove(photos[0])
     cli(*submit)

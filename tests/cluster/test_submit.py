@@ -15,6 +15,7 @@ from slrq import SlrqError
 from slrq_cluster.binds import folders_to_bind
 from slrq_cluster.profile import Profile, Resources
 from slrq_cluster.script import Job
+from slrq_cluster.slurm import Submission
 from slrq_train.rehearsal import rehearse
 
 GOLDEN = Path(__file__).with_name("golden")
@@ -121,6 +122,16 @@ def test_another_models_results_are_refused_before_any_shard_runs(field, model_f
         shutil.copy(ROOT / "tests/released/format-1" / name, ".")
     submit = ("submit", "diagnose", model_file, field, "--out", "adapted.csv", "--dry-run")
     assert "results of another model" in cli(*submit, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "options", [("--clusters=gpu",), ("--qos=x", "-M", "gpu"), ("-Mgpu",), ("--mail-user=A-Mole",)]
+)
+def test_jobs_are_looked_for_on_the_cluster_that_they_go_to(options, monkeypatch):
+    monkeypatch.setenv("SBATCH_CLUSTERS", "gpu" if "mail" in options[0] else "other")
+    resources = Resources("", 1, "1G", "1", sbatch_options=options)
+    job = Job("train", Profile(resources, resources), resources, [], [])
+    assert Submission([job], Path(), Path(), []).clusters == ["--clusters=gpu"]
 
 
 def test_doctor_tries_what_is_installed():
