@@ -1,5 +1,7 @@
 """Angle-aware latent rescaling (AALR), and the intervals that are worth trying for it."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.optimize import bisect
 
@@ -51,6 +53,18 @@ def interval_for(
     """The interval about the circuit's centre at which the kernel's median value is `median`."""
     some = np.random.default_rng(0).permutation(len(z))[:_ROWS_FOR_A_MEDIAN]
     unit = fit_aalr(z, (-0.5, 0.5), shared_scale, y)(z[some])
+    width = _width_for(median, unit, circuit)
+    if circuit.kernel == "projected":
+        # Entanglement can leave single qubits so faint that this kernel stays near 1 until the
+        # states are scrambled. It follows the latents only well inside the fidelity's interval.
+        of_fidelity = _width_for(median, unit, replace(circuit, kernel="fidelity"))
+        if _width_for(median, unit, replace(circuit, gamma=1.0)) > 2 * of_fidelity:
+            width = of_fidelity / 4
+    return circuit.centre - width / 2, circuit.centre + width / 2
+
+
+def _width_for(median: float, unit: np.ndarray, circuit: Circuit) -> float:
+    """`unit` holds latents that are rescaled to a width of 1 about 0."""
     above = np.triu_indices(len(unit), 1)
 
     def excess(log_width: float) -> float:
@@ -61,9 +75,7 @@ def interval_for(
     log_widths = np.log(_WIDTHS)
     first = next((k for k, each in enumerate(log_widths) if excess(each) <= 0), None)
     if first is None:  # few qubits may never get down to the median
-        width = float(_WIDTHS[-1])
-    elif first == 0:
-        width = float(_WIDTHS[0])
-    else:
-        width = float(np.exp(bisect(excess, *log_widths[first - 1 : first + 1], xtol=0.01)))
-    return circuit.centre - width / 2, circuit.centre + width / 2
+        return float(_WIDTHS[-1])
+    if first == 0:
+        return float(_WIDTHS[0])
+    return float(np.exp(bisect(excess, *log_widths[first - 1 : first + 1], xtol=0.01)))
