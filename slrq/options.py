@@ -132,8 +132,20 @@ studying = together(
         metavar="NAME|FILE.toml",
         help="Also train and score this recipe in each draw.",
     ),
-    click.option("--draws", type=click.IntRange(2, 100), default=5, show_default=True),
-    click.option("--shots", type=click.IntRange(2, 100), default=10, show_default=True),
+    click.option(
+        "--draws",
+        type=click.IntRange(2, 100),
+        default=10,
+        show_default=True,
+        help="How many times the training photos are drawn. Every head gets the same draws.",
+    ),
+    click.option(
+        "--shots",
+        type=click.IntRange(2, 100),
+        default=10,
+        show_default=True,
+        help="Training photos a class in each draw.",
+    ),
     seed,
     overwrite,
 )

@@ -13,7 +13,7 @@ from scipy.spatial.distance import pdist
 from slrq import metrics
 from slrq.provenance import HeldOutScores
 from slrq.quantum.arrays import Array, constant, namespace
-from slrq_train.data.rows import PerFit, Rows
+from slrq_train.data.rows import Dataset, PerFit, Rows
 from slrq_train.data.sampling import balanced_subset
 from slrq_train.head.chain import KernelFit
 from slrq_train.head.search import Candidate
@@ -27,29 +27,30 @@ _ROWS_FOR_A_MEDIAN = 300
 @dataclass(frozen=True)
 class RbfControl:
     fit: KernelFit
+    features: Dataset  # what it was tuned on
     gram: Gram
     c: float
-    bandwidths: PerFit[np.ndarray]  # the logarithm of each angle's stretch
+    bandwidths: PerFit[np.ndarray]  # the logarithm of each feature's stretch
 
-    def scores(self, train: Rows, angles: np.ndarray) -> np.ndarray:
+    def scores(self, train: Rows, x: np.ndarray) -> np.ndarray:
         """(photos, classes), by an SVM that is fitted on `train`, at the final bandwidths."""
-        return self._scores(train, angles, self.bandwidths.final)
+        return self._scores(train, x, self.bandwidths.final)
 
     def held_out_scores(self) -> np.ndarray:
         """(held-out photos, classes), in the order of the splits."""
-        angles = self.fit.angles
+        features = self.features
         scores = [
             self._scores(fold.train, fold.held_out.x, bandwidths)
-            for fold, bandwidths in zip(angles.folds, self.bandwidths.folds, strict=True)
+            for fold, bandwidths in zip(features.folds, self.bandwidths.folds, strict=True)
         ]
-        if angles.validation:
-            scores.append(self.scores(angles.final, angles.validation.x))
+        if features.validation:
+            scores.append(self.scores(features.final, features.validation.x))
         return np.concatenate(scores)
 
-    def _scores(self, train: Rows, angles: np.ndarray, bandwidths: np.ndarray) -> np.ndarray:
+    def _scores(self, train: Rows, x: np.ndarray, bandwidths: np.ndarray) -> np.ndarray:
         gram = partial(self.gram, theta=bandwidths)
         svm = self.fit.search.trainer.fit(train, self.c, gram)
-        return svm.scores(gram(angles, svm.support))
+        return svm.scores(gram(x, svm.support))
 
 
 def rbf_kernel(
@@ -65,22 +66,28 @@ def rbf_kernel(
     return xp.exp(2 * a @ b.T - xp.sum(a * a, axis=1)[:, None] - xp.sum(b * b, axis=1))
 
 
-def tune_control(fit: KernelFit, settings: AngleSettings) -> RbfControl:
-    """Its widths give the kernel the median values that the quantum kernel's intervals do."""
-    angles = fit.angles
-    some = angles.final.x[balanced_subset(angles.final.y, _ROWS_FOR_A_MEDIAN)]
+def tune_control(
+    fit: KernelFit, settings: AngleSettings, features: Dataset | None = None
+) -> RbfControl:
+    """Its widths give the kernel the median values that the quantum kernel's intervals do.
+
+    `features` describe the same photos as the fit's angles, which are the default.
+    """
+    features = features or fit.angles
+    some = features.final.x[balanced_subset(features.final.y, _ROWS_FOR_A_MEDIAN)]
     typical = np.median(pdist(some, "sqeuclidean")) + 1e-30
     grams = [partial(rbf_kernel, gamma=-np.log(median) / typical) for median in settings.medians]
-    gram = grams[fit.search.best_candidate([Candidate(angles, gram) for gram in grams])]
+    gram = grams[fit.search.best_candidate([Candidate(features, gram) for gram in grams])]
 
     circuit = fit.quantum_svm.circuit
-    deviations = np.full(circuit.qubits, BANDWIDTH_DEVIATION)
+    deviations = np.full(some.shape[1], BANDWIDTH_DEVIATION)
     trainer = replace(fit.alignment.trainer, exact=gram, measured=gram, deviations=deviations)
     if circuit.bandwidth:
-        bandwidths = trainer.fit(angles, fit.search).thetas
+        bandwidths = trainer.fit(features, fit.search).thetas
     else:
-        bandwidths = trainer.untrained(angles, "the circuit has no bandwidths").thetas
-    return RbfControl(fit, gram, fit.search.best_c(angles, gram, bandwidths), bandwidths)
+        bandwidths = trainer.untrained(features, "the circuit has no bandwidths").thetas
+    c = fit.search.best_c(features, gram, bandwidths)
+    return RbfControl(fit, features, gram, c, bandwidths)
 
 
 def score_held_out(fit: KernelFit, settings: AngleSettings) -> HeldOutScores | None:

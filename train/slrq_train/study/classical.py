@@ -1,18 +1,19 @@
 """One draw's classical experiments: the geometry of each space, and the paper's baselines."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import pairwise_kernels, silhouette_score
 from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
-from slrq import metrics
 from slrq.head.latent import Slr
 from slrq_train.data.rows import Rows
+from slrq_train.study.controls import Baseline, compared_rows
 from slrq_train.study.data import Findings, StudyData
 
 _MOST_FOR_SILHOUETTE = 2000
@@ -36,23 +37,27 @@ def geometry(data: StudyData, train: Rows, slr: Slr, found: Findings) -> None:
     found.arrays["labels"] = train.y
 
 
-def baselines(data: StudyData, train: Rows, slr: Slr, found: Findings) -> None:
+def baselines(data: StudyData, train: Rows, slr: Slr) -> Iterator[Baseline]:
     for space, project in (("PCA", slr.principal), ("LDA", slr)):
-        for name, learner in _learners().items():
-            predicted = learner.fit(project(train.x), train.y).predict(project(data.test_x))
-            scores = data.score(predicted)
-            found.add("baseline-accuracy", name, {space: scores["Test accuracy"]})
-            found.add("baseline-macro-f1", name, {space: scores["Test macro-F1"]})
-            counts = metrics.confusion(data.test_y, predicted, len(data.classes))
-            for label, f1 in zip(data.classes, metrics.f1_by_class(counts), strict=True):
-                found.add("f1-by-class", label, {f"{name}, {space}": f1})
+        x = project(train.x)
+        for name, learner in _learners(x).items():
+            predicted = learner.fit(x, train.y).predict(project(data.test_x))
+            yield Baseline(name, space, predicted, _gram(learner, x[compared_rows(train.y)]))
 
 
-def _learners() -> dict[str, Any]:
+def _gram(learner: Any, x: np.ndarray) -> np.ndarray | None:
+    if not isinstance(learner, SVC):
+        return None
+    gram = pairwise_kernels(x, metric=learner.kernel, filter_params=True, gamma=learner.gamma)
+    return np.asarray(gram)
+
+
+def _learners(x: np.ndarray) -> dict[str, Any]:
     """With the paper's settings."""
+    scale = 1 / (x.shape[1] * x.var()) if x.var() else 1.0  # scikit-learn's gamma="scale"
     return {
         "Linear SVM": SVC(kernel="linear", C=1.0),
-        "RBF SVM": SVC(C=1.0, gamma="scale"),
+        "RBF SVM": SVC(C=1.0, gamma=scale),
         "Random forest": RandomForestClassifier(300, random_state=42),
         "XGBoost": XGBClassifier(n_estimators=300, learning_rate=0.05, max_depth=6, n_jobs=1),
     }

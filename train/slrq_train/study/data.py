@@ -1,11 +1,16 @@
-"""What a draw is given, and what it gives back."""
+"""What a draw is given, what it gives back, and the finished study."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.stats import t as student
 
 from slrq import metrics
+from slrq_train.recipe import Recipe
+
+QUANTUM = "Quantum kernel"
+TUNED_QUANTUM = "Quantum kernel, tuned interval"
+ACCURACY = "Test accuracy"
+MACRO_F1 = "Test macro-F1"
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,9 @@ class StudyData:
     def x(self) -> np.ndarray:
         return next(iter(self.embeddings.values()))
 
+    def confusion(self, predicted: np.ndarray) -> np.ndarray:
+        return metrics.confusion(self.test_y, predicted, len(self.classes))
+
     def score(self, predicted: np.ndarray) -> dict[str, float]:
         """On all test photos, and on the paper's subset: the first 30 of each class."""
         found = {}
@@ -37,36 +45,41 @@ class StudyData:
 
 @dataclass
 class Findings:
-    """One draw's numbers by table, row and column, and the arrays that are plotted."""
+    """One draw's results. A head is anything that labels photos: a kernel's SVM, or a baseline."""
 
-    tables: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
+    tables: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)  # row, column
+    predictions: dict[str, np.ndarray] = field(default_factory=dict)  # by head, (test photos,)
+    baselines: list[str] = field(default_factory=list)  # the classical heads
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
     def add(self, table: str, row: str, values: dict[str, float]) -> None:
         self.tables.setdefault(table, {}).setdefault(row, {}).update(values)
 
 
 @dataclass(frozen=True)
-class Table:
-    """Means over the draws, and half the width of their 95% intervals: (rows, columns)."""
+class Study:
+    """All that the report is made from."""
 
-    rows: list[str]
-    columns: list[str]
-    mean: np.ndarray
-    margin: np.ndarray
+    version: str
+    sources: dict[str, list[str]]  # of the training and the test photos: folders and tables
+    data: StudyData
+    asked: Recipe
+    recipe: Recipe  # as it was run
+    photos_a_class: int
+    seeds: range  # one a draw
+    draws: list[Findings]
+    warnings: list[str]
+    seconds: dict[str, float]
 
-    @classmethod
-    def over(cls, draws: list[Findings], name: str) -> "Table":
-        tables = [found.tables[name] for found in draws]
-        rows = list(dict.fromkeys(row for table in tables for row in table))
-        columns = list(dict.fromkeys(c for table in tables for row in table.values() for c in row))
-        values = np.ma.masked_invalid(
-            [[[table.get(r, {}).get(c, np.nan) for c in columns] for r in rows] for table in tables]
-        )
-        n = np.maximum(values.count(axis=0), 2)
-        margin = student.ppf(0.975, n - 1) * values.std(axis=0, ddof=1) / np.sqrt(n)
-        return cls(rows, columns, values.mean(axis=0).filled(np.nan), margin.filled(np.nan))
+    @property
+    def baselines(self) -> list[str]:
+        return self.draws[0].baselines
 
-    def only(self, *columns: str) -> "Table":
-        at = [self.columns.index(column) for column in columns]
-        return Table(self.rows, list(columns), self.mean[:, at], self.margin[:, at])
+    def predictions(self, head: str) -> np.ndarray:
+        """(draws, test photos)"""
+        return np.array([found.predictions[head] for found in self.draws])
+
+    def confusion(self, head: str) -> np.ndarray:
+        """Counts over all draws, (true class, predicted class)."""
+        return np.asarray(np.sum([self.data.confusion(own) for own in self.predictions(head)], 0))

@@ -1,10 +1,11 @@
-"""One draw's quantum experiments: the paper's, then controls and variations on them."""
+"""One draw's quantum experiments: the paper's, then ablations and variations on them."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from slrq import metrics
@@ -13,25 +14,19 @@ from slrq.quantum.kernel import KernelFunction, kernel_matrix
 from slrq_train.data.rows import Dataset
 from slrq_train.head.backend import Backend, nearest_psd
 from slrq_train.head.chain import Head, fit_head
-from slrq_train.head.control import tune_control
 from slrq_train.head.prior import uniform_prior
-from slrq_train.recipe import Recipe
-from slrq_train.study.data import Findings, StudyData
+from slrq_train.recipe import AngleSettings, Recipe
+from slrq_train.study.data import ACCURACY, MACRO_F1, QUANTUM, TUNED_QUANTUM, Findings, StudyData
+
+AFTER = "Ansatz after the data"
+UNALIGNED = "No alignment"
+NOISE_INTERVAL = (0, 0.1)
 
 _WIDTHS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.14)
 _SHOTS = (16, 128, 1024, 8192)
 _GATE_ERRORS = (0.0, 0.001, 0.01)
-_UNALIGNED = {"alignment": {"steps": 0}}
-_TUNED = {"angles": {"interval": "tuned"}}
-_CONTROLS: dict[str, dict[str, Any]] = {
-    "Ansatz after the data": {"circuit": {"placement": "after"}},
-    "No alignment": _UNALIGNED,
-    "No entanglement": {"circuit": {"feature_map": "z"}},
-    "Tuned interval": _TUNED,
-    "Tuned interval, no alignment": _TUNED | _UNALIGNED,
-}
+_NO_STEPS = {"alignment": {"steps": 0}}
 _VARIATIONS: dict[str, dict[str, Any]] = {
-    "As the recipe says": {},
     "Z map": {"circuit": {"feature_map": "z"}},
     "Linear entanglement": {"circuit": {"entanglement": "linear"}},
     "Circular entanglement": {"circuit": {"entanglement": "circular"}},
@@ -46,6 +41,18 @@ _VARIATIONS: dict[str, dict[str, Any]] = {
 }
 
 
+def tuned_angles(recipe: Recipe) -> AngleSettings:
+    """A recipe may name one median, which would leave nothing to choose from."""
+    medians = tuple(sorted({*recipe.angles.medians, *AngleSettings().medians}))
+    return msgspec.structs.replace(recipe.angles, interval="tuned", medians=medians)
+
+
+class Fitted(NamedTuple):
+    head: Head
+    predicted: np.ndarray  # (test photos,)
+    seconds: float
+
+
 @dataclass(frozen=True)
 class Trial:
     """Training and validation photos, on which heads are fitted under changes to one recipe."""
@@ -54,30 +61,32 @@ class Trial:
     embeddings: Dataset
     recipe: Recipe
     seed: int
+    _fitted: dict[str, Fitted] = field(default_factory=dict)
 
-    def fit(self, changes: dict[str, Any], kernel: KernelFunction = kernel_matrix) -> Head:
-        prior = uniform_prior(len(self.data.classes))
+    @property
+    def tuned(self) -> dict[str, Any]:
+        return {"angles": msgspec.to_builtins(tuned_angles(self.recipe))}
+
+    def fit(self, changes: dict[str, Any]) -> Fitted:
+        """Changes that come to the same recipe share one fit."""
         recipe = self.recipe.changed(**changes)
-        return fit_head(self.embeddings, prior, recipe, Backend(kernel), self.seed)
+        if repr(recipe) not in self._fitted:
+            self._fitted[repr(recipe)] = self.fit_on(recipe, None)
+        return self._fitted[repr(recipe)]
 
-    def predict(self, head: Head, kernel: KernelFunction | None = None) -> np.ndarray:
-        return head.classifier.scores(self.data.test_x, kernel).argmax(axis=1)
-
-    def score(self, changes: dict[str, Any]) -> dict[str, float]:
-        return self.data.score(self.predict(self.fit(changes)))
-
-    def score_control(self, head: Head) -> dict[str, float]:
-        control = tune_control(head.fit, self.recipe.angles)
-        scores = control.scores(head.fit.angles.final, head.classifier.angles(self.data.test_x))
-        return self.data.score(scores.argmax(axis=1))
+    def fit_on(self, recipe: Recipe, kernel: KernelFunction | None) -> Fitted:
+        prior = uniform_prior(len(self.data.classes))
+        backend = Backend(kernel or kernel_matrix)
+        started = time.perf_counter()
+        head = fit_head(self.embeddings, prior, recipe, backend, self.seed)
+        seconds = time.perf_counter() - started
+        predicted = head.classifier.scores(self.data.test_x, kernel).argmax(axis=1)
+        return Fitted(head, predicted, seconds)
 
 
 def alignment(trial: Trial, found: Findings) -> None:
     for name, top in (("[0, π]", np.pi), ("[0, 1]", 1.0)):
-        started = time.perf_counter()
-        head = trial.fit({"angles": {"interval": [0, top]}})
-        seconds = time.perf_counter() - started
-        predicted = trial.predict(head)
+        head, predicted, seconds = trial.fit({"angles": {"interval": [0, top]}})
         truth = trial.embeddings.held_out_labels
         said = head.fit.held_out_scores.argmax(axis=1)
         counts = metrics.confusion(truth, said, len(trial.data.classes))
@@ -93,49 +102,49 @@ def alignment(trial: Trial, found: Findings) -> None:
         found.add("qka", name, figures)
         found.arrays[f"loss on {name}"] = np.array(head.fit.alignment.losses)
 
+    head = trial.fit({}).head
     angles = head.fit.angles.final
     by_class = angles.x[np.argsort(angles.y, kind="stable")]
     circuit = head.classifier.circuit
     found.arrays["kernel before"] = kernel_matrix(circuit, by_class)
     found.arrays["kernel after"] = kernel_matrix(circuit, by_class, theta=head.classifier.theta)
-    found.arrays["predicted"] = predicted
+    found.arrays["interval"] = np.array(head.fit.aalr.interval)
+    if head.fit.health.advice:
+        found.warnings.append(head.fit.health.advice)
 
 
-def controls(trial: Trial, found: Findings) -> None:
-    head = trial.fit({})
-    found.add("controls", "Ansatz first, aligned", trial.data.score(trial.predict(head)))
-    for name, changes in _CONTROLS.items():
-        found.add("controls", name, trial.score(changes))
-    found.add("controls", "Tuned RBF SVM", trial.score_control(head))
-    for name, changes in _VARIATIONS.items():
-        found.add("variations", name, trial.score(_TUNED | changes))
+def ablations(trial: Trial, found: Findings) -> None:
+    ablated: dict[str, dict[str, Any]] = {
+        QUANTUM: {},
+        AFTER: {"circuit": {"placement": "after"}},
+        UNALIGNED: _NO_STEPS,
+        "No entanglement": {"circuit": {"feature_map": "z"}},
+        TUNED_QUANTUM: trial.tuned,
+        "Tuned interval, no alignment": trial.tuned | _NO_STEPS,
+    }
+    varied = {TUNED_QUANTUM: trial.tuned}
+    varied |= {f"{name}, tuned interval": trial.tuned | own for name, own in _VARIATIONS.items()}
+    for table, heads in (("controls", ablated), ("variations", varied)):
+        for name, changes in heads.items():
+            found.predictions[name] = trial.fit(changes).predicted
+            found.add(table, name, trial.data.score(found.predictions[name]))
 
 
 def bandwidth(trial: Trial, found: Findings) -> None:
     for width in _WIDTHS:
-        scores = trial.score(_UNALIGNED | {"angles": {"interval": [0, width]}})
-        found.add(
-            "bandwidth", str(width), {k: scores[k] for k in ("Test accuracy", "Test macro-F1")}
-        )
+        fitted = trial.fit(_NO_STEPS | {"angles": {"interval": [0, width]}})
+        scores = trial.data.score(fitted.predicted)
+        found.add("bandwidth", str(width), {k: scores[k] for k in (ACCURACY, MACRO_F1)})
 
 
 def noise(trial: Trial, found: Findings) -> None:
-    plain = _UNALIGNED | {"circuit": {"kernel": "fidelity"}, "angles": {"interval": [0, 0.1]}}
+    recipe = trial.recipe.changed(
+        circuit={"kernel": "fidelity"}, angles={"interval": NOISE_INTERVAL}, **_NO_STEPS
+    )
     for shots, error in product(_SHOTS, _GATE_ERRORS):
         kernel = sampled_kernel(shots, error, np.random.default_rng(trial.seed))
-        predicted = trial.predict(trial.fit(plain, kernel), kernel)
-        accuracy = trial.data.score(predicted)["Test accuracy"]
+        accuracy = trial.data.score(trial.fit_on(recipe, kernel).predicted)[ACCURACY]
         found.add("shots", str(shots), {f"CX error {error:.1%}": accuracy})
-
-
-def photos_a_class(trial: Trial, photos: int, found: Findings) -> None:
-    head = trial.fit(_TUNED | _UNALIGNED)
-    by_head = {
-        "Quantum, tuned interval": trial.data.score(trial.predict(head)),
-        "Quantum on [0, 1]": trial.score(_UNALIGNED | {"angles": {"interval": [0, 1]}}),
-        "Tuned RBF SVM": trial.score_control(head),
-    }
-    found.add("photos-a-class", str(photos), {k: v["Test accuracy"] for k, v in by_head.items()})
 
 
 def sampled_kernel(shots: int, error: float, rng: np.random.Generator) -> KernelFunction:

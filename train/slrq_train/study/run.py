@@ -1,14 +1,17 @@
 """The whole study: embed once, run the draws in parallel, write the report."""
 
+import logging
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
 
+from slrq import __version__
 from slrq.cores import available_cores
 from slrq.errors import SlrqError
 from slrq.labels.dataset import labelled_photos
@@ -22,7 +25,7 @@ from slrq_train.pipeline import fit
 from slrq_train.preflight import preflight
 from slrq_train.recipe import BackboneSettings, Recipe, load_recipe
 from slrq_train.record import write_model
-from slrq_train.study.data import Findings, StudyData
+from slrq_train.study.data import Findings, Study, StudyData
 from slrq_train.study.draws import PHOTOS_A_CLASS, draw_plan, run_draw
 from slrq_train.study.embeddings import (
     COMPARED_BACKBONES,
@@ -47,7 +50,7 @@ class Plan:
     recipe: str = "paper"
     backbones: Sequence[str] = ()
     recipes: Sequence[str] = ()
-    draws: int = 5
+    draws: int = 10
     shots: int = 10
     seed: int = 0
     device: str = "auto"
@@ -61,9 +64,11 @@ class Plan:
                 'from base = "paper" or "quick", or pass this recipe to --compare-recipe'
             )
         # The variations include circuits that only a statevector can simulate.
+        objective = recipe.alignment.objective
         recipe = recipe.changed(
             latent={"max_qubits": min(recipe.latent.max_qubits, MAX_STATE_QUBITS)},
-            alignment={"on": "training"},  # there is one validation set, and no folds
+            # There is one validation set, and none of the folds that the log loss needs.
+            alignment={"on": "training", "objective": objective.replace("log_loss", "auto")},
         )
         backbones = [recipe.backbone]
         for name in self.backbones or COMPARED_BACKBONES:
@@ -87,12 +92,35 @@ def check_folder(out: Path, overwrite: bool) -> None:
 def run_study(plan: Plan, out: Path, overwrite: bool = False) -> Path:
     """Returns the report's path. An earlier study in `out` lends its embeddings and is replaced."""
     check_folder(out, overwrite)
-    device = choose_device(plan.device)
-    with configured(device):
-        return _run_study(plan, out, device)
+    return write_report(out, conduct(plan, out))
 
 
-def _run_study(plan: Plan, out: Path, device: str) -> Path:
+def conduct(plan: Plan, out: Path) -> Study:
+    """Run every experiment. Only the embeddings are written to `out`."""
+    with _noted_warnings() as warnings:
+        device = choose_device(plan.device)
+        with configured(device):
+            return _conduct(plan, out, device, warnings)
+
+
+@contextmanager
+def _noted_warnings() -> Iterator[list[str]]:
+    """The report's reader may not be the one who saw the terminal."""
+    warnings = []
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING:
+            warnings.append(record.getMessage())
+        return True
+
+    log.addFilter(note)
+    try:
+        yield warnings
+    finally:
+        log.removeFilter(note)
+
+
+def _conduct(plan: Plan, out: Path, device: str, warnings: list[str]) -> Study:
     started = time.monotonic()
     recipe, backbones, records, test_records = plan.check()
     (out / _CACHE).mkdir(parents=True, exist_ok=True)
@@ -108,10 +136,25 @@ def _run_study(plan: Plan, out: Path, device: str) -> Path:
     draws = list(progress(running, plan.draws, "Studying", "draw"))
     for seed, found in zip(seeds, draws, strict=True):
         for name in plan.recipes:
+            earlier = len(warnings)
             _score_recipe(load_recipe(name), data, plan.shots, seed, device, found)
+            warnings[earlier:] = [f"In training {name}: {each}" for each in warnings[earlier:]]
 
-    seconds = {"embedding": embedded - started, "draws": time.monotonic() - embedded}
-    return write_report(out, data, draws, recipe, plan.shots, seconds)
+    return Study(
+        version=__version__,
+        sources={
+            "training": [str(path) for path in (plan.data, *plan.tables)],
+            "test": [str(path) for path in (plan.test, *plan.test_tables)],
+        },
+        data=data,
+        asked=load_recipe(plan.recipe),
+        recipe=recipe,
+        photos_a_class=plan.shots,
+        seeds=seeds,
+        draws=draws,
+        warnings=warnings,
+        seconds={"embedding": embedded - started, "draws": time.monotonic() - embedded},
+    )
 
 
 def _score_recipe(
@@ -132,4 +175,5 @@ def _score_recipe(
     with tempfile.TemporaryDirectory() as scratch:
         model = write_model(Path(scratch, "model.slrq"), parts)
     predicted = class_numbers([d.label for d in model.diagnose(data.test_paths)], data.classes)
+    found.predictions[f"Recipe {recipe.name}"] = predicted
     found.add("recipes", recipe.name, data.score(predicted) | {"Seconds to train": seconds})
