@@ -7,9 +7,10 @@ from functools import partial
 
 import click
 import numpy as np
-from kernel_peers import PEERS, Gram
+from kernel_circuits import CIRCUITS
+from kernel_peers import PEERS, Gram, statevector_kernel
 
-from slrq import Circuit, kernel_matrix
+from slrq import Circuit, from_qiskit, kernel_matrix
 from slrq.messages import text_table
 from slrq_train.data.rows import Rows
 from slrq_train.head.alignment import Aligner
@@ -39,13 +40,38 @@ def alignment_seconds(gram: Gram, circuit: Circuit, x: np.ndarray, steps: int) -
     return seconds(work) * (3 * STEPS + 1) / (3 * steps + 1)
 
 
+def users_circuits(x: np.ndarray, rng: np.random.Generator) -> str:
+    """Each side is set up once, as for alignment, and then gives Gram matrices."""
+    rows: list[list[object]] = [
+        ["Circuit", "Gates", "Set-up, ms", "slrq, ms", "Qiskit ML, ms", "x slrq", "Largest gap"]
+    ]
+    for make in CIRCUITS:
+        circuit, weights = make(QUBITS)
+        theta = rng.normal(size=len(weights))
+        set_up = seconds(partial(from_qiskit, circuit, weights), budget=0.1)
+        ours = partial(kernel_matrix, from_qiskit(circuit, weights), x, theta=theta)
+        theirs = partial(statevector_kernel(circuit, weights), x, theta)
+        gap = np.abs(ours() - theirs()).max()
+        our_gram = seconds(ours)
+        their_gram = seconds(theirs)
+        times = [1000 * each for each in (set_up, our_gram, their_gram)]
+        rows.append(
+            [make.__name__, len(circuit), *times, round(their_gram / our_gram), f"{gap:.0e}"]
+        )
+    return text_table(rows)
+
+
 @click.command(help=__doc__)
 @click.option("--peer-steps", default=STEPS, help="SPSA steps to run in each peer.")
-def main(peer_steps: int) -> None:
+@click.option("--users-only", is_flag=True, help="Only users' circuits, which need no other peer.")
+def main(peer_steps: int, users_only: bool) -> None:
     warnings.simplefilter("ignore")
     rng = np.random.default_rng(0)
     x = rng.random((SAMPLES, QUBITS))
     theta = rng.normal(size=2 * QUBITS)
+    print(users_circuits(x, rng), end="\n\n", flush=True)
+    if users_only:
+        return
     for reps in (1, 2):
         circuit = Circuit(QUBITS, reps=reps)
 
@@ -68,7 +94,7 @@ def main(peer_steps: int) -> None:
             f"reps = {reps}",
             "Gram, ms",
             "x slrq",
-            "AlignmentReport, s",
+            "Alignment, s",
             "x slrq",
             "Largest gap",
         ]

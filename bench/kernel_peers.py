@@ -20,9 +20,13 @@ def overlaps(states: np.ndarray) -> np.ndarray:
 
 
 def qiskit_machine_learning(qubits: int, reps: int) -> Gram:
+    circuit, _, weights = in_qiskit(qubits, reps)
+    return statevector_kernel(circuit, weights)
+
+
+def statevector_kernel(circuit: QuantumCircuit, weights: list) -> Gram:
     from qiskit_machine_learning.kernels import TrainableFidelityStatevectorKernel
 
-    circuit, _, weights = in_qiskit(qubits, reps)
     kernel = TrainableFidelityStatevectorKernel(feature_map=circuit, training_parameters=weights)
 
     def gram(x: np.ndarray, theta: np.ndarray) -> np.ndarray:

@@ -8,19 +8,33 @@ if TYPE_CHECKING:
     from slrq.model import Model
     from slrq.modelfile import load
     from slrq.quantum.circuit import Circuit
+    from slrq.quantum.gates import GateCircuit
     from slrq.quantum.kernel import kernel_matrix
+    from slrq.quantum.qiskit_import import from_qiskit
     from slrq.results.diagnosis import Diagnosis
     from slrq.results.read import read_results
 
 __version__ = "0.2.0"
-__all__ = ["Circuit", "Diagnosis", "Model", "SlrqError", "kernel_matrix", "load", "read_results"]
+__all__ = [
+    "Circuit",
+    "Diagnosis",
+    "GateCircuit",
+    "Model",
+    "SlrqError",
+    "from_qiskit",
+    "kernel_matrix",
+    "load",
+    "read_results",
+]
 
 # Imported on first use, so that `slrq --help` does not wait for NumPy.
 _HOMES = {
     "Circuit": "quantum.circuit",
     "Diagnosis": "results.diagnosis",
+    "GateCircuit": "quantum.gates",
     "Model": "model",
     "SlrqError": "errors",
+    "from_qiskit": "quantum.qiskit_import",
     "kernel_matrix": "quantum.kernel",
     "load": "modelfile",
     "read_results": "results.read",

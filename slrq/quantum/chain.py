@@ -10,21 +10,22 @@ from collections.abc import Iterable
 import numpy as np
 
 from slrq.quantum.arrays import Array, constant, namespace
-from slrq.quantum.layers import Layer, Phase, Rotate
+from slrq.quantum.circuit import Circuit
+from slrq.quantum.layers import Layer, Phase, Rotate, data_layer
 
 # [left, out, right] is 1 where out = left XOR right: a ladder's bonds carry the bits it was given.
 _XOR = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]]])
 
 
 def transfer_matrices(layers: Iterable[Layer], qubits: int, like: Array) -> Array:
-    """p(b) for the state that `layers` prepare, as matrices (qubits, bit, right, left)."""
+    """p(b) for the state that an ansatz prepares, as matrices (qubits, bit, right, left)."""
     xp = namespace(like)
     kind = xp.result_type(like.dtype, xp.complex64)
     sites = constant(np.tile([1, 0], (qubits, 1)).reshape(qubits, 1, 2, 1), like, kind)
     for layer in layers:
         bond = sites.shape[1]
         if isinstance(layer, Rotate):
-            sites = xp.astype(layer.gates, kind)[:, None] @ sites
+            sites = xp.astype(layer.gates[0], kind)[:, None] @ sites
         elif isinstance(layer, Phase):
             turn = xp.exp(1j * layer.angles[0, :, None] * constant([0, 1], like))
             sites = sites * turn[:, None, :, None]
@@ -38,8 +39,13 @@ def transfer_matrices(layers: Iterable[Layer], qubits: int, like: Array) -> Arra
     return xp.reshape(squared, (qubits, 2, size, size))
 
 
+def encode(circuit: Circuit, theta: Array, z: Array) -> Array:
+    """exp(i angles) of the data layer: (samples, qubits + pairs)."""
+    return namespace(z).exp(1j * data_layer(circuit, z, theta).angles)
+
+
 def fidelity(matrices: Array, a: Array, b: Array) -> Array:
-    """|<a|b>|² from exp(i angles) of each side's data layer, (samples, qubits + pairs)."""
+    """|<a|b>|², from what `encode` gives for each side."""
     xp = namespace(a)
     qubits = matrices.shape[0]
     coupled = a.shape[1] > matrices.shape[0]

@@ -4,6 +4,8 @@ from dataclasses import dataclass, fields
 from itertools import combinations
 from typing import Literal, get_args
 
+import numpy as np
+
 from slrq.errors import SlrqError
 
 MAX_STATE_QUBITS = 16
@@ -92,6 +94,14 @@ class Circuit:
             and self.ansatz_reps <= 2
             and (self.feature_map == "z" or self.entanglement == "linear")
         )
+
+    @property
+    def features(self) -> int:
+        return self.qubits
+
+    @property
+    def initial_theta(self) -> np.ndarray:
+        return np.zeros(self.parameters)
 
     @property
     def max_qubits(self) -> int:

@@ -1,15 +1,18 @@
 """The exact kernel of a circuit, in blocks that fit a memory budget."""
 
 from collections.abc import Callable, Iterator
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
 from slrq.errors import SlrqError
 from slrq.quantum import chain, statevector
 from slrq.quantum.arrays import Array, namespace
-from slrq.quantum.circuit import Circuit
-from slrq.quantum.layers import data_layer, layers
+from slrq.quantum.fusion import fused
+from slrq.quantum.gates import AnyCircuit, GateCircuit
+from slrq.quantum.preparation import BuiltInStates, gate_states, split_at_data
+from slrq.quantum.qiskit_import import as_circuit
 
 DEFAULT_MEMORY = 512 * 2**20
 
@@ -20,7 +23,6 @@ _CHAIN_FOR_A_ROW = 10
 _CHAIN_PAIRS_IN_CACHE = 2**13
 
 Precision = Literal["single", "double"]
-Encoded = tuple[Array, ...]
 KernelFunction = Callable[..., Array]  # called like `kernel_matrix`
 
 
@@ -28,44 +30,43 @@ class Kernel:
     """A circuit at one θ. Samples are encoded once and can then be compared many times."""
 
     def __init__(
-        self, circuit: Circuit, theta: Array, chain_from: int = _CHAIN_FOR_A_MATRIX
+        self, circuit: AnyCircuit, theta: Array, chain_from: int = _CHAIN_FOR_A_MATRIX
     ) -> None:
         self.circuit = circuit
         self.theta = theta
         self.chained = circuit.is_chain and circuit.qubits >= chain_from
-        every = layers(circuit, theta)
-        first_data = next(k for k, layer in enumerate(every) if layer is None)
-        shared = [layer for layer in every[:first_data] if layer is not None]
-        self._rest = every[first_data:]
-        if self.chained:
+        self._encode: Callable[[Array], Array]
+        if isinstance(circuit, GateCircuit):
+            self._encode = partial(gate_states, circuit, theta)
+        elif self.chained:
+            shared, _ = split_at_data(circuit, theta)
             self._matrices = chain.transfer_matrices(shared, circuit.qubits, theta)
+            self._encode = partial(chain.encode, circuit, theta)
         else:
-            ground = statevector.ground(circuit.qubits, theta)
-            self._start = statevector.evolve(ground, shared, circuit.qubits)
+            self._encode = BuiltInStates(circuit, theta)
 
-    def encode(self, z: Array) -> Encoded:
-        """What the kernel needs of angles z, (samples, qubits) in double precision."""
-        data = data_layer(self.circuit, z, self.theta)
-        if self.chained:
-            return (namespace(z).exp(1j * data.angles),)
-        rest = (data if layer is None else layer for layer in self._rest)
-        states = statevector.evolve(self._start, rest, self.circuit.qubits)
+    def encode(self, z: Array) -> Array:
+        """What the kernel needs of angles z, (samples, features) in double precision."""
+        encoded = self._encode(z)
         if self.circuit.kernel == "projected":
-            return (statevector.bloch_vectors(states, self.circuit.qubits),)
-        return states
+            return statevector.bloch_vectors(encoded, self.circuit.qubits)
+        return encoded
 
-    def compare(self, a: Encoded, b: Encoded) -> Array:
+    def compare(self, a: Array, b: Array) -> Array:
         if self.chained:
-            return chain.fidelity(self._matrices, a[0], b[0])
+            return chain.fidelity(self._matrices, a, b)
         if self.circuit.kernel == "projected":
-            return statevector.projected(a[0], b[0], self.circuit.gamma)
+            return statevector.projected(a, b, self.circuit.gamma)
         return statevector.fidelity(a, b)
 
     def block_rows(self, memory: int) -> int:
         """The side of the largest square block whose work fits in `memory` bytes."""
         numbers = memory * 8 // namespace(self.theta).finfo(self.theta.dtype).bits
         if not self.chained:
-            return max(1, min(numbers // (12 * 2**self.circuit.qubits), int((numbers / 12) ** 0.5)))
+            a_sample = 12 * 2**self.circuit.qubits
+            if isinstance(self.circuit, GateCircuit):
+                a_sample += 8 * 2**self.circuit.qubits + 8 * len(fused(self.circuit).table)
+            return max(1, min(numbers // a_sample, int((numbers / 12) ** 0.5)))
         pairs = numbers // (16 * self._matrices.shape[2])
         on_cpu = str(self.theta.device) == "cpu"
         return max(1, int((min(pairs, _CHAIN_PAIRS_IN_CACHE) if on_cpu else pairs) ** 0.5))
@@ -75,22 +76,23 @@ class FixedColumns:
     """Kernel rows against samples that never change, such as support vectors."""
 
     def __init__(
-        self, circuit: Circuit, theta: np.ndarray, columns: np.ndarray, precision: Precision
+        self, circuit: AnyCircuit, theta: np.ndarray, columns: np.ndarray, precision: Precision
     ) -> None:
         real = np.float32 if precision == "single" else np.float64
         self._kernel = Kernel(circuit, theta.astype(real), _CHAIN_FOR_A_ROW)
         self._columns = self._kernel.encode(columns.astype(np.float64))
-        self._block_rows = max(1, self._kernel.block_rows(DEFAULT_MEMORY) ** 2 // len(columns))
+        side = self._kernel.block_rows(DEFAULT_MEMORY)
+        self._block_rows = max(1, side**2 // max(side, len(columns)))
 
     def rows(self, angles: np.ndarray) -> Iterator[np.ndarray]:
-        """Blocks of kernel rows, (samples, columns), for angles (samples, qubits)."""
+        """Blocks of kernel rows, (samples, columns), for angles (samples, features)."""
         for start in range(0, len(angles), self._block_rows):
             block = angles[start : start + self._block_rows].astype(np.float64)
             yield self._kernel.compare(self._kernel.encode(block), self._columns)
 
 
 def kernel_matrix(
-    circuit: Circuit,
+    circuit: AnyCircuit | Any,
     x: Array,
     y: Array | None = None,
     theta: Array | None = None,
@@ -102,11 +104,11 @@ def kernel_matrix(
 
     Parameters
     ----------
-    circuit : Circuit
-        The feature map and the ansatz.
-    x : array or tensor of shape (m, qubits)
+    circuit : Circuit, GateCircuit or qiskit.QuantumCircuit
+        Every parameter of a Qiskit circuit takes data; `from_qiskit` makes some trainable.
+    x : array or tensor of shape (m, features)
         Angles.
-    y : array or tensor of shape (n, qubits), optional
+    y : array or tensor of shape (n, features), optional
         By default `x`, which gives a Gram matrix in less time.
     theta : array or tensor of shape (circuit.parameters,), optional
         By default zeros.
@@ -122,6 +124,7 @@ def kernel_matrix(
     """
     if precision not in ("single", "double"):
         raise SlrqError(f"precision is {precision!r}; choose from single, double")
+    circuit = as_circuit(circuit)
     xp = namespace(theta, x, y)
     given = [array for array in (theta, x, y) if array is not None]
     device = next((array.device for array in given if namespace(array) is not np), "cpu")
@@ -137,8 +140,8 @@ def kernel_matrix(
         return xp.astype(array, dtype, copy=False)
 
     gram = y is None or y is x
-    x = convert("x", x, xp.float64, 2, circuit.qubits)
-    y = x if gram else convert("y", y, xp.float64, 2, circuit.qubits)
+    x = convert("x", x, xp.float64, 2, circuit.features)
+    y = x if gram else convert("y", y, xp.float64, 2, circuit.features)
     theta = np.zeros(circuit.parameters) if theta is None else theta
     real = xp.float32 if precision == "single" else xp.float64
     kernel = Kernel(circuit, convert("theta", theta, real, 1, circuit.parameters))
@@ -149,15 +152,16 @@ def _in_blocks(kernel: Kernel, x: Array, y: Array, rows: int) -> Array:
     xp = namespace(x)
     result = xp.empty((x.shape[0], y.shape[0]), dtype=kernel.theta.dtype, device=x.device)
     # Chain encodings are a few numbers a sample, so they are made once for all blocks.
-    whole = kernel.encode(y)[0] if kernel.chained else None
+    whole = kernel.encode(y) if kernel.chained else None
     for i in range(0, x.shape[0], rows):
         left = kernel.encode(x[i : i + rows])
         for j in range(i if y is x else 0, y.shape[0], rows):
             if y is x and i == j:
                 right = left
             else:
-                right = kernel.encode(y[j : j + rows]) if whole is None else (whole[j : j + rows],)
+                right = kernel.encode(y[j : j + rows]) if whole is None else whole[j : j + rows]
             block = kernel.compare(left, right)
+            del right  # before the next is made
             result[i : i + rows, j : j + rows] = block
             if y is x and i != j:
                 result[j : j + rows, i : i + rows] = block.T

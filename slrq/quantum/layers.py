@@ -1,34 +1,54 @@
-"""The three kinds of layer that every circuit is made of."""
+"""The three kinds of layer that every circuit is made of, and those of a `Circuit`."""
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
+
+import numpy as np
 
 from slrq.quantum.arrays import Array, constant, namespace
 from slrq.quantum.circuit import Circuit
 
 
 class Rotate(NamedTuple):
-    """A real one-qubit gate on every wire: (qubits, 2, 2)."""
+    """A one-qubit gate on every wire: (samples or 1, qubits, 2, 2), real where it can be."""
 
     gates: Array
+    wires: int = -1  # a bit for each wire whose gate may differ from the identity
 
 
 class Phase(NamedTuple):
-    """exp(i Σ_k angles_k f_k(b)) on each bit string b, for angles (samples, qubits + pairs).
+    """exp(i Σ_k angles_k f_k(b)) on each bit string b, for angles (samples or 1, parities).
 
-    f is first each bit b_i, then b_i XOR b_j for each pair.
+    f_k is the XOR of the bits of b that are set in parities_k. No two parities are the same.
     """
 
     angles: Array
-    pairs: tuple[tuple[int, int], ...] = ()
+    parities: tuple[int, ...]
 
 
-class Ladder(NamedTuple):
-    """CX from each wire to the next, the last first, so that b_i becomes b_i XOR b_(i-1)."""
+class Permute(NamedTuple):
+    """CX gates, after which bit i is the XOR of the bits that are set in parities_i."""
+
+    parities: tuple[int, ...]
 
 
-Layer = Rotate | Phase | Ladder
+Layer = Rotate | Phase | Permute
+
+
+def without_whole_turns(angles: Array, like: Array) -> Array:
+    """In the type of `like`. Summed in single precision, whole turns would cost two digits."""
+    xp = namespace(angles)
+    return xp.astype(angles - math.tau * xp.round(angles / math.tau), like.dtype)
+
+
+def ry_matrices(angles: Array) -> Array:
+    """(..., 2, 2), for angles of any shape."""
+    xp = namespace(angles)
+    cos = xp.cos(angles / 2)
+    sin = xp.sin(angles / 2)
+    return xp.reshape(xp.stack([cos, -sin, sin, cos], axis=-1), (*angles.shape, 2, 2))
 
 
 def data_layer(circuit: Circuit, z: Array, theta: Array) -> Phase:
@@ -37,31 +57,40 @@ def data_layer(circuit: Circuit, z: Array, theta: Array) -> Phase:
     if circuit.bandwidth:
         stretch = xp.exp(xp.astype(theta[-circuit.qubits :], z.dtype))
         z = circuit.centre + stretch * (z - circuit.centre)
-    first, second = ([pair[side] for pair in circuit.pairs] for side in (0, 1))
+    first, second, parities = _couplings(circuit)
     turned = math.pi - z
     angles = 2 * xp.concat([z, turned[:, first] * turned[:, second]], axis=1)
-    # Whole turns are dropped in double precision: summed in single, they would cost two digits.
-    angles = angles - math.tau * xp.round(angles / math.tau)
-    return Phase(xp.astype(angles, theta.dtype), circuit.pairs)
+    return Phase(without_whole_turns(angles, theta), parities)
+
+
+@lru_cache(maxsize=8)
+def _couplings(circuit: Circuit) -> tuple[np.ndarray, np.ndarray, tuple[int, ...]]:
+    """The two sides of each pair, and the parities of the data's diagonal."""
+    first, second = np.array(circuit.pairs, int).reshape(-1, 2).T
+    coupled = (1 << i | 1 << j for i, j in circuit.pairs)
+    return first, second, (*_each_bit(circuit.qubits), *coupled)
+
+
+def _each_bit(qubits: int) -> tuple[int, ...]:
+    return tuple(1 << wire for wire in range(qubits))
 
 
 def hadamards(qubits: int, like: Array) -> Rotate:
     half = math.sqrt(0.5)
-    return Rotate(constant([[[half, half], [half, -half]]] * qubits, like))
+    return Rotate(constant([[[[half, half], [half, -half]]] * qubits], like))
 
 
 def ansatz_layers(circuit: Circuit, theta: Array) -> Iterator[Layer]:
     """One ansatz, with its parameters in Qiskit's order."""
-    xp = namespace(theta)
-    blocks = xp.reshape(theta, (circuit.ansatz_reps + 1, -1, circuit.qubits))
+    blocks = namespace(theta).reshape(theta, (circuit.ansatz_reps + 1, -1, circuit.qubits))
+    bits = _each_bit(circuit.qubits)
+    rotations = ry_matrices(blocks[:, :1])
     for rep in range(circuit.ansatz_reps + 1):
-        if rep:
-            yield Ladder()
-        cos = xp.cos(blocks[rep, 0] / 2)
-        sin = xp.sin(blocks[rep, 0] / 2)
-        yield Rotate(xp.reshape(xp.stack([cos, -sin, sin, cos], axis=1), (-1, 2, 2)))
+        if rep:  # a ladder: CX from each wire to the next, the last first
+            yield Permute(tuple(bit | bit >> 1 for bit in bits))
+        yield Rotate(rotations[rep])
         if circuit.ansatz == "efficient_su2":
-            yield Phase(blocks[rep, 1:])
+            yield Phase(blocks[rep, 1:], bits)
 
 
 def layers(circuit: Circuit, theta: Array) -> list[Layer | None]:
