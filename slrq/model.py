@@ -64,7 +64,8 @@ class Model(ModelParts):
     symptoms : list of str
         The symptoms that its compound classes are made of; empty if no class is compound.
     classifier : Classifier
-        SLR, AALR and the quantum kernel's SVM. It has the `circuit` and its aligned `theta`.
+        SLR, AALR and the quantum kernel's SVM. It has the `circuit`, its aligned `theta` and the
+        `support_vectors`.
     training : Training
         The recipe, the photos a class and the held-out scores.
     trained_on : frozenset of str, or None
@@ -173,6 +174,34 @@ class Model(ModelParts):
     def embed(self, photo: Photo) -> Features:
         """Decode a photo and run the backbone. Raises `BadPhoto` if it cannot be read."""
         return self.backbone(decode(photo, self.backbone.size))
+
+    def angles(self, photo: Photo) -> np.ndarray:
+        """The data that the circuit is given for a photo.
+
+        Parameters
+        ----------
+        photo : photo
+            As for `diagnose`. Raises `BadPhoto` if it cannot be read.
+
+        Returns
+        -------
+        ndarray of shape (classifier.circuit.features,)
+        """
+        return np.asarray(self.classifier.angles(self.embed(photo).embedding[None])[0])
+
+    def kernel_row(self, photo: Photo) -> np.ndarray:
+        """A photo's kernel values against the support vectors, from which the SVM scores it.
+
+        Parameters
+        ----------
+        photo : photo
+            As for `diagnose`. Raises `BadPhoto` if it cannot be read.
+
+        Returns
+        -------
+        ndarray of shape (len(classifier.support_vectors),)
+        """
+        return np.asarray(self.classifier.quantum_svm.kernel_rows(self.angles(photo)[None])[0])
 
     def predict(self, features: Features) -> Prediction:
         """Run SLR, AALR, the kernel, the SVM and the calibration."""

@@ -26,7 +26,7 @@ def facts(model: Model) -> dict[str, Any]:
         "angle_interval": classifier.aalr.interval,
         "circuit": msgspec.to_builtins(classifier.circuit),
         "theta": classifier.theta.tolist(),
-        "support_vectors": len(classifier.quantum_svm.svm.support),
+        "support_vectors": len(classifier.support_vectors),
         "calibrated": model.calibration.photos > 0,
         "calibration_photos": model.calibration.photos,
         "class_mix": dict(zip(model.classes, model.calibration.class_prior.tolist(), strict=True)),
@@ -51,7 +51,7 @@ def statements(model: Model) -> dict[str, str]:
     alignment = training.alignment
     classifier = model.classifier
     embedding, components = classifier.slr.pca_axes.shape
-    support_vectors = len(classifier.quantum_svm.svm.support)
+    support_vectors = len(classifier.support_vectors)
     origin = {"Made from": f"{training.made_from}, whose network it keeps"}
     mix = {"Class mix": f"from an audit of {count(training.mix_audit_photos, 'photo')}"}
     return {
@@ -59,7 +59,7 @@ def statements(model: Model) -> dict[str, str]:
         **(origin if training.made_from else {}),
         "Recipe": _recipe(training),
         "Backbone": f"{model.backbone.name}, {model.backbone.size} pixels",
-        "SLR": f"{embedding} values, PCA to {components}, LDA to {classifier.circuit.qubits}",
+        "SLR": f"{embedding} values, PCA to {components}, LDA to {classifier.circuit.features}",
         "AALR": "angles in [{:.3g}, {:.3g}]".format(*classifier.aalr.interval),
         "Circuit": str(classifier.circuit),
         "Alignment": f"{alignment.before:.3f} -> {alignment.after:.3f}; {alignment.note}",

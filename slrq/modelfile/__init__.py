@@ -109,8 +109,8 @@ def _try_out(model: Model) -> None:
         and calibration.class_prior.min() > 0
         and calibration.true_class_probabilities.shape == calibration.weights.shape
         and classifier.theta.shape == (classifier.circuit.parameters,)
-        and svm.support.shape[1:] == (classifier.circuit.qubits,)
-        and classifier.slr.lda_axes.shape[1:] == (classifier.circuit.qubits,)
+        and svm.support.shape[1:] == (classifier.circuit.features,)
+        and classifier.slr.lda_axes.shape[1:] == (classifier.circuit.features,)
         and np.isfinite(model.predict(features).probabilities).all()
     )
     if not fits:

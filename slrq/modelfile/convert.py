@@ -1,6 +1,7 @@
 """Between a model's parts in memory and their stored form."""
 
 from dataclasses import replace
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -18,6 +19,7 @@ from slrq.modelfile.archive import NewMembers, StoredMembers
 from slrq.modelfile.history import store_history
 from slrq.provenance import Training
 from slrq.quantum.circuit import Circuit
+from slrq.quantum.gates import AnyCircuit, GateCircuit, check_length
 
 
 def to_manifest(parts: ModelParts, members: NewMembers) -> schema.Manifest:
@@ -99,7 +101,6 @@ def _store_classifier(classifier: Classifier, members: NewMembers) -> schema.Cla
             high=members.add_array("classifier/aalr/high", aalr.high),
             interval=aalr.interval,
         ),
-        circuit=msgspec.convert(msgspec.to_builtins(classifier.circuit), schema.Circuit),
         theta=members.add_array("classifier/theta", classifier.theta),
         svm=schema.Svm(
             support=members.add_array("classifier/svm/support", svm.support),
@@ -107,7 +108,26 @@ def _store_classifier(classifier: Classifier, members: NewMembers) -> schema.Cla
             intercept=members.add_array("classifier/svm/intercept", svm.intercept),
             pairwise=svm.pairwise,
         ),
+        **_store_circuit(classifier.circuit, members),
     )
+
+
+def _store_circuit(circuit: AnyCircuit, members: NewMembers) -> dict[str, Any]:
+    fields = msgspec.to_builtins(circuit)
+    if isinstance(circuit, Circuit):
+        return {"circuit": msgspec.convert(fields, schema.Circuit)}
+    fields["gates"] = members.add("classifier/gates.txt", "\n".join(circuit.gates).encode())
+    return {"gate_circuit": msgspec.convert(fields, schema.GateCircuit)}
+
+
+def _load_circuit(stored: schema.Classifier, members: StoredMembers) -> AnyCircuit:
+    if stored.circuit:
+        return Circuit(**msgspec.structs.asdict(stored.circuit))
+    assert stored.gate_circuit
+    fields = msgspec.structs.asdict(stored.gate_circuit)
+    text = members.read(fields.pop("gates"))
+    check_length(text.count(b"\n"), len(text) - text.count(b"\n"))
+    return GateCircuit(gates=tuple(text.decode().splitlines()), **fields)
 
 
 def _load_classifier(stored: schema.Classifier, members: StoredMembers) -> Classifier:
@@ -127,7 +147,7 @@ def _load_classifier(stored: schema.Classifier, members: StoredMembers) -> Class
         intercept=members.array(stored.svm.intercept),
         pairwise=stored.svm.pairwise,
     )
-    circuit = Circuit(**msgspec.structs.asdict(stored.circuit))
+    circuit = _load_circuit(stored, members)
     return Classifier(slr, aalr, QuantumSvm(circuit, members.array(stored.theta), svm))
 
 

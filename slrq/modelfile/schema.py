@@ -1,7 +1,8 @@
 """The manifest of the newest format, field by field.
 
-Only what diagnosis does without has a default, and an unknown field is refused. To change anything
-once it has been released, raise `FORMAT_VERSION` and add a function to `migrate.py`.
+Only alternatives and what diagnosis does without have a default, and an unknown field is refused.
+To change anything once it has been released, raise `FORMAT_VERSION` and add a function to
+`migrate.py`.
 """
 
 from typing import Annotated, Any, Literal
@@ -57,6 +58,16 @@ class Circuit(Strict):
     gamma: float
 
 
+class GateCircuit(Strict):
+    qubits: int
+    features: int
+    parameters: int
+    gates: Member  # one a line
+    centre: float
+    kernel: str
+    gamma: float
+
+
 class Svm(Strict):
     support: Member
     dual: Member
@@ -64,12 +75,17 @@ class Svm(Strict):
     pairwise: bool
 
 
-class Classifier(Strict):
+class Classifier(Strict, omit_defaults=True):
     slr: Slr
     aalr: Aalr
-    circuit: Circuit
     theta: Member
     svm: Svm
+    circuit: Circuit | None = None
+    gate_circuit: GateCircuit | None = None
+
+    def __post_init__(self) -> None:
+        if (self.circuit is None) == (self.gate_circuit is None):
+            raise ValueError("Object needs one of the fields `circuit` and `gate_circuit`")
 
 
 class Corrections(Strict):

@@ -57,23 +57,28 @@ def validate_settings(settings: Settings, kind: type[T], source: str | Path) -> 
 
 
 def with_absolute_weights(recipe: Any, folder: Path) -> Any:
-    """A copy of a recipe's settings in which each `weights` file is taken from `folder`."""
+    """A copy of a recipe's settings in which each file that it names is taken from `folder`."""
     if isinstance(recipe, list):
         return [with_absolute_weights(part, folder) for part in recipe]
     if not isinstance(recipe, dict):
         return recipe
     copy = {key: with_absolute_weights(part, folder) for key, part in recipe.items()}
-    if isinstance(copy.get("weights"), str) and copy["weights"]:
-        copy["weights"] = str((folder / Path(copy["weights"]).expanduser()).absolute())
+    for key in _naming_files(copy):
+        copy[key] = str((folder / Path(copy[key]).expanduser()).absolute())
     return copy
 
 
 def weight_files(recipe: Any) -> list[Path]:
-    """Every `weights` file that a recipe's settings name."""
+    """Every file that a recipe's settings name: the backbones' weights, and the circuit."""
     if isinstance(recipe, list):
         return [file for part in recipe for file in weight_files(part)]
     if not isinstance(recipe, dict):
         return []
-    own = recipe.get("weights")
-    inner = weight_files(list(recipe.values()))
-    return [Path(own), *inner] if own and isinstance(own, str) else inner
+    own = [Path(recipe[key]) for key in _naming_files(recipe)]
+    return [*own, *weight_files(list(recipe.values()))]
+
+
+def _naming_files(section: Settings) -> list[str]:
+    return [
+        key for key in ("weights", "qasm") if section.get(key) and isinstance(section[key], str)
+    ]

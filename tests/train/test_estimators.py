@@ -2,13 +2,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
+from sklearn.base import clone
 from sklearn.datasets import load_iris, load_wine
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from slrq import Circuit
+from slrq import Circuit, kernel_matrix
 from slrq_train.estimators import AALR, SLR, AlignedKernelClassifier
+from slrq_train.head.objectives import centred_alignment
 
 
 @pytest.mark.parametrize("estimator", [SLR(), AALR(), AlignedKernelClassifier(steps=2)], ids=repr)
@@ -82,3 +86,56 @@ def test_an_idle_theta_and_a_concentrated_kernel_are_named():
 def test_a_bad_parameter_is_refused_by_name(estimator, name):
     with pytest.raises(ValueError, match=name):
         estimator.fit(*load_wine(return_X_y=True))
+
+
+def two_overlapping_classes(samples, seed):
+    """Unit Gaussians at -1 and 1, so the second class's probability is expit(2 x)."""
+    y = np.arange(samples) % 2
+    return np.random.default_rng(seed).normal(2 * y - 1)[:, None], y
+
+
+def test_probabilities_are_near_the_true_ones():
+    fitted = AlignedKernelClassifier(steps=0).fit(*two_overlapping_classes(400, 0))
+    x, _ = two_overlapping_classes(200, 1)
+    assert abs(fitted.predict_proba(x)[:, 1] - expit(2 * x[:, 0])).mean() < 0.08
+
+
+@pytest.mark.parametrize("limits", [{}, {"max_rows": 50}, {"max_rows": 50, "landmarks": 0}])
+def test_class_and_sample_weights_move_the_boundary_alike(limits):
+    x, y = two_overlapping_classes(120, 0)
+    plain = AlignedKernelClassifier(steps=0, class_weight=None, **limits)
+    by_class = clone(plain).set_params(class_weight={1: 6}).fit(x, y)
+    by_sample = clone(plain).fit(x, y, sample_weight=1 + 5 * y)
+    np.testing.assert_allclose(by_class.decision_function(x), by_sample.decision_function(x))
+    assert by_class.predict(x).mean() > plain.fit(x, y).predict(x).mean() + 0.1
+
+
+def test_with_no_class_weight_the_svm_is_scikit_learns():
+    x, y = (part[50:120] for part in load_iris(return_X_y=True))
+    weights = np.random.default_rng(0).uniform(0.2, 3, len(y))
+    ours = AlignedKernelClassifier(Circuit(1), median=None, steps=0, class_weight=None)
+    gram = kernel_matrix(Circuit(4), x / 20, precision="double")
+    theirs = SVC(kernel="precomputed").fit(gram, y, weights).decision_function(gram)
+    scores = ours.fit(x / 20, y, weights).decision_function(x / 20)
+    np.testing.assert_allclose(scores / 2, theirs, atol=0.01)  # each class has a score of its own
+
+
+def test_a_weight_counts_in_alignment_as_repeated_samples_do():
+    x, y = (part[::10] for part in load_iris(return_X_y=True))
+    times = np.arange(len(y)) % 4 + 1
+    repeated = kernel_matrix(Circuit(4), x.repeat(times, axis=0) / 9)
+    weighted = centred_alignment(kernel_matrix(Circuit(4), x / 9), y, times)
+    assert weighted == pytest.approx(centred_alignment(repeated, y.repeat(times)), rel=1e-4)
+
+
+@pytest.mark.parametrize("circuit", [None, Circuit(1, "z")])
+def test_a_search_can_tune_the_circuits_fields(circuit):
+    grid = {"alignedkernelclassifier__circuit__reps": [2, 3]}
+    pipeline = make_pipeline(SLR(), AlignedKernelClassifier(circuit, steps=0))
+    search = GridSearchCV(pipeline, grid, cv=2).fit(*load_wine(return_X_y=True))
+    best = search.best_estimator_[-1]
+    assert [best.circuit_.reps] == list(search.best_params_.values())
+    assert best.get_params()["circuit__reps"] == best.circuit_.reps
+    assert pipeline[-1].circuit is circuit
+    with pytest.raises(ValueError, match="'depth'"):
+        best.set_params(circuit__depth=2)

@@ -122,8 +122,8 @@ def _check_backend(
     backend: Backend, labelled: LabelledPhotos, network: Network, recipe: Recipe, plan: SplitPlan
 ) -> None:
     width = embed(network, labelled.photos, np.arange(1)).embeddings.shape[1]
-    qubits = latent_dimensions(len(labelled), width, len(labelled.classes), recipe.latent)
-    check_qubits(backend.kernel, recipe.circuit.on(qubits))
+    latents = latent_dimensions(len(labelled), width, len(labelled.classes), recipe.latent)
+    check_qubits(backend.kernel, recipe.circuit.for_latents(latents))
     if isinstance(backend.kernel, MeteredKernel):
         # How many circuits a fit sends depends on the shapes alone, so any embeddings will do.
         rows = _random_rows(labelled, plan, views_a_photo(len(labelled), recipe.svm), width)

@@ -7,17 +7,33 @@ import msgspec
 from msgspec import Meta
 
 from slrq.backbone import MAX_INPUT_SIZE
+from slrq.errors import SlrqError
 from slrq.quantum import circuit
+from slrq.quantum.gates import AnyCircuit, GateCircuit
 from slrq.storage.settings import (
+    Settings,
     load_settings,
     merge_settings,
+    read_toml,
     validate_settings,
     with_absolute_weights,
 )
+from slrq_train.circuit_file import read_circuit
 
 BUILT_IN = Path(__file__).with_name("recipes")
 
 _LARGE_FIELD = 200
+
+_ANY_CIRCUIT = ("centre", "kernel", "gamma")
+_BUILT_IN_ONLY = (
+    "feature_map",
+    "entanglement",
+    "reps",
+    "ansatz",
+    "ansatz_reps",
+    "placement",
+    "bandwidth",
+)
 
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 Whole = Annotated[int, Meta(ge=0, le=1_000_000)]
@@ -101,8 +117,17 @@ class AngleSettings(Section, frozen=True):
     shared_scale: bool = True
 
 
+class GateList(Section, frozen=True):
+    """What was read from a circuit's file, so that a model's recipe needs no file."""
+
+    qubits: int
+    features: int
+    parameters: int
+    gates: str  # with "; " between them, since a model's manifest gives each list item a line
+
+
 class CircuitSettings(Section, frozen=True):
-    """The fields of `slrq.Circuit`, but for the number of qubits."""
+    """The fields of `slrq.Circuit`, but for the number of qubits; or a circuit from a file."""
 
     feature_map: circuit.FeatureMap = "zz"
     entanglement: circuit.Entanglement = "linear"
@@ -114,12 +139,38 @@ class CircuitSettings(Section, frozen=True):
     centre: Angle = 3.141592653589793
     kernel: circuit.KernelKind = "fidelity"
     gamma: Positive = 1.0
+    qasm: str = ""
+    trainable: tuple[str, ...] = ()
+    loaded: GateList | None = None
 
     def __post_init__(self) -> None:
-        self.on(2)
+        if self.trainable and not self.qasm:
+            raise ValueError("trainable names the inputs of a file, which qasm must name")
+        self.for_latents(self.loaded.features if self.loaded else 2)
 
     def on(self, qubits: int) -> circuit.Circuit:
-        return circuit.Circuit(qubits, **msgspec.structs.asdict(self))
+        """The built-in circuit of this width."""
+        if self.qasm:
+            raise SlrqError(f"{self.qasm}: this needs a built-in circuit, and not one from a file")
+        fields = {name: getattr(self, name) for name in (*_BUILT_IN_ONLY, *_ANY_CIRCUIT)}
+        return circuit.Circuit(qubits, **fields)
+
+    def for_latents(self, latents: int) -> AnyCircuit:
+        """The circuit, where SLR can give this many latents. One from a file may take fewer."""
+        if not self.qasm:
+            return self.on(latents)
+        if not self.loaded:
+            raise SlrqError("set qasm in a recipe file, or through `Recipe.changed`")
+        if latents < self.loaded.features:
+            raise SlrqError(
+                f"{self.qasm}: the circuit has {self.loaded.features} data parameters, and the "
+                f"latents can fill only {latents}. LDA gives one fewer than the classes, and no "
+                "more than latent.components or latent.max_qubits. Use a narrower circuit, or "
+                "list the parameters that take no data under circuit.trainable"
+            )
+        fields = msgspec.structs.asdict(self.loaded)
+        fields["gates"] = tuple(filter(None, self.loaded.gates.split("; ")))
+        return GateCircuit(**fields, **{name: getattr(self, name) for name in _ANY_CIRCUIT})
 
 
 class AlignmentSettings(Section, frozen=True):
@@ -238,6 +289,14 @@ class Recipe(Section, frozen=True):
     def backbones(self) -> list[BackboneSettings]:
         return [self.backbone, *(teacher.backbone for teacher in self.teaching.teachers)]
 
+    @property
+    def latent_for_circuit(self) -> LatentSettings:
+        """A circuit from a file takes as many of the leading latents as it has data parameters."""
+        loaded = self.circuit.loaded
+        if not loaded or loaded.features > self.latent.max_qubits:
+            return self.latent
+        return msgspec.structs.replace(self.latent, max_qubits=loaded.features)
+
     def for_data(self, unlabelled: bool) -> "Recipe":
         """With no unlabelled photos the teachers have no part, and their weights are not needed."""
         return self if unlabelled else self.changed(teaching={"teachers": []})
@@ -254,13 +313,15 @@ class Recipe(Section, frozen=True):
 
     def changed(self, **sections: dict[str, Any]) -> "Recipe":
         """A copy with some settings replaced: `recipe.changed(svm={"c": [1]})`."""
-        return msgspec.convert(merge_settings(msgspec.to_builtins(self), sections), Recipe)
+        settings = merge_settings(msgspec.to_builtins(self), sections)
+        return msgspec.convert(_with_circuit(settings, sections.get("circuit", {})), Recipe)
 
     def shareable(self) -> dict[str, Any]:
-        """The recipe as a model stores it: weights by their file's name, with no user's path."""
+        """The recipe as a model stores it: each file by its name, with no user's path."""
         stored: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
         for owner in (stored, *stored["teaching"]["teachers"]):
             owner["backbone"]["weights"] = Path(owner["backbone"]["weights"]).name
+        stored["circuit"]["qasm"] = Path(self.circuit.qasm).name
         return stored
 
 
@@ -280,9 +341,33 @@ def load_recipe(name_or_path: str | Path) -> Recipe:
     Raises
     ------
     SlrqError
-        If a setting is unknown or out of range.
+        If a setting is unknown or out of range, or its circuit's file cannot be used.
     """
     settings = load_settings(name_or_path, BUILT_IN, default_base="standard")
     settings.setdefault("name", Path(name_or_path).stem.lower())
     settings = with_absolute_weights(settings, Path(name_or_path).parent)
+    section = settings.get("circuit")
+    if isinstance(section, dict) and section.get("qasm"):
+        try:
+            settings = _with_circuit(settings, read_toml(Path(name_or_path))["circuit"])
+        except SlrqError as error:
+            raise SlrqError(f"{name_or_path}: {error}") from error
     return validate_settings(settings, Recipe, name_or_path)
+
+
+def _with_circuit(settings: Settings, changes: Settings) -> Settings:
+    """With the circuit's file read, if `changes` to its section call for that."""
+    section = settings["circuit"]
+    if not section["qasm"]:
+        return merge_settings(settings, {"circuit": {"loaded": None}})
+    if idle := [name for name in _BUILT_IN_ONLY if name in changes]:
+        raise SlrqError(f"circuit.{idle[0]} shapes the built-in circuit, which qasm replaces")
+    if not changes.keys() & {"qasm", "trainable"}:
+        return settings
+    names = section.get("trainable", ())
+    if not isinstance(names, list | tuple) or not isinstance(section["qasm"], str | Path):
+        raise SlrqError("circuit.qasm must be a file's name, and circuit.trainable a list of names")
+    read = read_circuit(Path(section["qasm"]), names)
+    loaded = GateList(read.qubits, read.features, read.parameters, "; ".join(read.gates))
+    found = {"qasm": str(section["qasm"]), "loaded": msgspec.to_builtins(loaded)}
+    return merge_settings(settings, {"circuit": found})

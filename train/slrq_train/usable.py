@@ -14,9 +14,11 @@ from slrq_train.recipe import Recipe
 def usable_labels(
     data: Sequence[PathName], tables: Sequence[PathName], recipe: Recipe, known: Sequence[str] = ()
 ) -> list[LabelRecord]:
-    """Those of trainable classes, once the recipe's mix and back end are known to be usable."""
+    """Those of trainable classes, once the recipe's mix, circuit and back end prove usable."""
     records = labelled_photos(data, tables, known)
     classes = trainable_classes([record.label for record in records])
     class_prior(classes, recipe.mix)
+    if recipe.circuit.qasm:
+        recipe.circuit.for_latents(min(len(classes) - 1, recipe.latent.max_qubits))
     backend_kernel(recipe.backend)
     return [record for record in records if record.label in classes]

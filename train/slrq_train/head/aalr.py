@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import bisect
 
 from slrq.head.latent import Aalr
-from slrq.quantum.circuit import Circuit
+from slrq.quantum.gates import AnyCircuit
 from slrq.quantum.kernel import kernel_matrix
 from slrq_train.data.rows import Dataset, PerFit
 from slrq_train.head.constant import constant_features
@@ -37,7 +37,9 @@ def fit_aalr(
     return Aalr(low, np.where(constant_features(z, y), low + _BOUNDLESS, high), interval)
 
 
-def candidate_intervals(z: np.ndarray, circuit: Circuit, settings: AngleSettings) -> list[Interval]:
+def candidate_intervals(
+    z: np.ndarray, circuit: AnyCircuit, settings: AngleSettings
+) -> list[Interval]:
     if settings.interval != "tuned":
         return [settings.interval]
     return [interval_for(median, z, circuit, settings.shared_scale) for median in settings.medians]
@@ -46,7 +48,7 @@ def candidate_intervals(z: np.ndarray, circuit: Circuit, settings: AngleSettings
 def interval_for(
     median: float,
     z: np.ndarray,
-    circuit: Circuit,
+    circuit: AnyCircuit,
     shared_scale: bool = False,
     y: np.ndarray | None = None,
 ) -> Interval:
@@ -63,12 +65,13 @@ def interval_for(
     return circuit.centre - width / 2, circuit.centre + width / 2
 
 
-def _width_for(median: float, unit: np.ndarray, circuit: Circuit) -> float:
+def _width_for(median: float, unit: np.ndarray, circuit: AnyCircuit) -> float:
     """`unit` holds latents that are rescaled to a width of 1 about 0."""
     above = np.triu_indices(len(unit), 1)
 
     def excess(log_width: float) -> float:
-        gram = kernel_matrix(circuit, circuit.centre + np.exp(log_width) * unit)
+        angles = circuit.centre + np.exp(log_width) * unit
+        gram = kernel_matrix(circuit, angles, theta=circuit.initial_theta)
         return float(np.median(gram[above])) - median
 
     # The kernel is periodic, so its median may rise again. Only the first crossing will do.

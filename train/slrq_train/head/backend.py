@@ -9,7 +9,7 @@ import numpy as np
 
 from slrq.errors import SlrqError
 from slrq.quantum.arrays import Array
-from slrq.quantum.circuit import Circuit
+from slrq.quantum.gates import AnyCircuit
 from slrq.quantum.kernel import KernelFunction, kernel_matrix
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Usage:
 class MeteredKernel(Protocol):
     """A kernel whose every circuit costs something, as on a quantum device."""
 
-    def usage(self, circuit: Circuit, rows: int, columns: int | None) -> Usage: ...
+    def usage(self, circuit: AnyCircuit, rows: int, columns: int | None) -> Usage: ...
 
     def check_budget(self, usage: Usage) -> None: ...
 
@@ -68,7 +68,7 @@ class Backend:
         assert isinstance(metered, MeteredKernel)
         counts = []
 
-        def counting(circuit: Circuit, x: Any, y: Any = None, theta: Any = None) -> Array:
+        def counting(circuit: AnyCircuit, x: Any, y: Any = None, theta: Any = None) -> Array:
             counts.append(metered.usage(circuit, len(x), None if y is None else len(y)))
             return kernel_matrix(circuit, x, y, theta)
 
@@ -82,7 +82,7 @@ def exact_kernel(device: str) -> KernelFunction:
         return kernel_matrix
     import torch
 
-    def kernel(circuit: Circuit, x: np.ndarray, y: Array = None, theta: Array = None) -> Array:
+    def kernel(circuit: AnyCircuit, x: np.ndarray, y: Array = None, theta: Array = None) -> Array:
         on_device = torch.tensor(x, device=device)
         result = kernel_matrix(circuit, on_device, y, theta, memory=_GPU_MEMORY)
         return result if torch.is_tensor(theta) else result.cpu().numpy()
@@ -90,7 +90,7 @@ def exact_kernel(device: str) -> KernelFunction:
     return kernel
 
 
-def check_qubits(kernel: KernelFunction, circuit: Circuit) -> None:
+def check_qubits(kernel: KernelFunction, circuit: AnyCircuit) -> None:
     """A kernel that has a limit of its own states it as `max_qubits`."""
     most = getattr(kernel, "max_qubits", circuit.qubits)
     if circuit.qubits > most:

@@ -70,10 +70,14 @@ def beats_chance(logits: np.ndarray, y: np.ndarray) -> bool:
 
 def calibrated_log_losses(scores: np.ndarray, y: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """Each photo's loss at the best temperature, weighted to stand for the prior."""
-    even = np.ones(len(prior))
-    plain = Calibration.plain(DEFAULT_TEMPERATURE, prior)
-    calibration = _fit_temperature(plain, HeldOut(scores, y), even)
+    calibration = temperature_scaling(HeldOut(scores, y), prior)
     return prior_weights(y, prior) * _log_losses(calibration(scores), y)
+
+
+def temperature_scaling(held_out: HeldOut, prior: np.ndarray) -> Calibration:
+    """With no other correction, so that under a uniform prior the best score stays the best."""
+    plain = Calibration.plain(DEFAULT_TEMPERATURE, prior)
+    return _fit_temperature(plain, held_out, np.ones(len(prior))) if len(held_out.y) else plain
 
 
 def usual_temperature(scores: np.ndarray) -> float:

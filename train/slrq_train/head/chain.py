@@ -12,7 +12,7 @@ import numpy as np
 
 from slrq.head.classifier import Classifier, QuantumSvm
 from slrq.head.latent import Aalr
-from slrq.quantum.circuit import Circuit
+from slrq.quantum.gates import AnyCircuit
 from slrq.quantum.kernel import KernelFunction, kernel_matrix
 from slrq_train.data.rows import Dataset, PerFit, Rows
 from slrq_train.data.sampling import balanced_subset
@@ -60,9 +60,9 @@ def fit_head(
     backend: Backend = Backend(),
     seed: int = 0,
 ) -> Head:
-    slrs = fit_slrs(embeddings, recipe.latent)  # SLR
+    slrs = fit_slrs(embeddings, recipe.latent_for_circuit)  # SLR
     latents = embeddings.transform(slrs)
-    circuit = recipe.circuit.on(qubits=latents.final.x.shape[1])
+    circuit = recipe.circuit.for_latents(latents.final.x.shape[1])
     intervals = candidate_intervals(latents.final.x, circuit, recipe.angles)
     aalrs = [fit_aalrs(latents, each, recipe.angles.shared_scale) for each in intervals]  # AALR
 
@@ -76,19 +76,24 @@ def fit_head(
 def fit_kernel_svm(
     latents: Dataset,
     aalrs: Sequence[PerFit[Aalr]],
-    circuit: Circuit,
+    circuit: AnyCircuit,
     class_prior: np.ndarray,
     recipe: Recipe,
     backend: Backend = Backend(),
     seed: int = 0,
+    weights: np.ndarray | None = None,
 ) -> KernelFit:
-    """Choose among the rescalings, align θ, choose C and fit the SVM."""
-    trainer = SvmTrainer.of(latents.final, circuit, recipe.svm)
+    """Choose among the rescalings, align θ, choose C and fit the SVM.
+
+    Every class weighs the same, before `weights` multiply each photo's part in that.
+    """
+    trainer = SvmTrainer.of(latents.final, circuit, recipe.svm, weights)
     search = Search(trainer, class_prior)
-    aligner = Aligner(circuit, recipe.alignment, backend, seed)
+    aligner = Aligner(circuit, recipe.alignment, backend, seed, weights)
 
     exact = partial(backend.exact, circuit)
-    candidates = [Candidate(latents.transform(each), exact) for each in aalrs]
+    unaligned = partial(exact, theta=circuit.initial_theta)
+    candidates = [Candidate(latents.transform(each), unaligned) for each in aalrs]
     best = search.best_candidate(candidates)
     angles = candidates[best].angles
 
@@ -102,7 +107,7 @@ def fit_kernel_svm(
 
 def _fit_svms(
     angles: Dataset,
-    circuit: Circuit,
+    circuit: AnyCircuit,
     thetas: PerFit[np.ndarray],
     c: float,
     trainer: SvmTrainer,

@@ -4,39 +4,59 @@ import numpy as np
 
 from slrq.quantum.arrays import Array, constant, namespace
 from slrq_train.data.sampling import balanced_weights
-from slrq_train.head.svm import fit_dual
+from slrq_train.head.svm import Dual, fit_dual
 
 _RIDGE = 1 / 8  # for each row of a class, so that neither views nor a large class weigh more
 _TEMPERATURE = 0.7  # as a share of the scores' spread, where calibration usually finds it
 _BOUND = 0.7  # q of the generalised cross-entropy; as it nears 0, that becomes -log p
 
 
-def centre(gram: Array) -> Array:
-    """HKH: the Gram matrix of the features less their mean."""
+def centre(gram: Array, shares: Array = None) -> Array:
+    """HKH: the Gram matrix of the features less their mean, in which rows may have `shares`."""
     xp = namespace(gram)
-    means = xp.mean(gram, axis=0)
-    return gram - means - means[:, None] + xp.mean(means)
+    if shares is None:
+        means = xp.mean(gram, axis=0)
+        return gram - means - means[:, None] + xp.mean(means)
+    means = shares @ gram
+    return gram - means - means[:, None] + means @ shares
 
 
-def centred_alignment(gram: Array, y: np.ndarray) -> Array:
-    """<HKH, HTH> / (‖HKH‖ ‖HTH‖), where H centres and T is 1 for pairs of the same class."""
+def centred_alignment(gram: Array, y: np.ndarray, weights: np.ndarray | None = None) -> Array:
+    """<HKH, HTH> / (‖HKH‖ ‖HTH‖), where H centres and T is 1 for pairs of the same class.
+
+    A row of weight 2 counts as two such rows.
+    """
     xp = namespace(gram)
-    k = centre(gram)
-    target = centre(constant(y[:, None] == y, gram))
+    shares = None if weights is None else constant(weights / weights.sum(), gram)
+    k = centre(gram, shares)
+    target = centre(constant(y[:, None] == y, gram), shares)
+    if shares is not None:
+        scale = len(y) * xp.sqrt(shares[:, None] * shares)
+        k = scale * k
+        target = scale * target
     return xp.sum(k * target) / xp.sqrt(xp.sum(k * k) * xp.sum(target * target) + 1e-20)
 
 
-def svc_loss(gram: Array, y: np.ndarray, c: float = 1.0) -> Array:
-    """Σ α - ½ Σ α_i α_j y_i y_j K_ij at the SVM's optimum, over all pairs of classes.
+def svc_loss(
+    gram: Array, y: np.ndarray, c: float = 1.0, weights: np.ndarray | None = None
+) -> Array:
+    """The dual objective at the SVM's optimum. Without `weights`, every class weighs the same.
 
-    The sum is divided by the number of pairs, so that a step size suits any number of classes.
     Holding α at its optimum gives the exact gradient (Danskin's theorem).
     """
-    xp = namespace(gram)
     classes, y = np.unique(y, return_inverse=True)
     if len(classes) < 2:
-        return 0 * xp.sum(gram)
-    dual = constant(fit_dual(as_numpy(gram), y, c, pairwise=True).coefficients, gram)
+        return 0 * namespace(gram).sum(gram)
+    return dual_objective(gram, fit_dual(as_numpy(gram), y, c, pairwise=True, weights=weights))
+
+
+def dual_objective(gram: Array, pairwise: Dual) -> Array:
+    """Σ α - ½ Σ α_i α_j y_i y_j K_ij, over all pairs of classes.
+
+    The sum is divided by the number of pairs, so that a step size suits any number of classes.
+    """
+    xp = namespace(gram)
+    dual = constant(pairwise.coefficients, gram)
     return (xp.sum(xp.abs(dual)) - xp.sum(dual * (gram @ dual)) / 2) / dual.shape[1]
 
 

@@ -12,7 +12,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from slrq.head.classifier import most_support_vectors
 from slrq.head.svm import Svm
-from slrq.quantum.circuit import Circuit
+from slrq.quantum.gates import AnyCircuit
 from slrq_train.data.rows import Rows, Split
 from slrq_train.data.sampling import balanced_subset, balanced_weights
 from slrq_train.head.slr import class_means
@@ -31,11 +31,20 @@ class SvmTrainer:
     most_rows: int  # in one Gram matrix
     final_rows: int
     overlap: bool  # whether the final model's classes do
+    weights: np.ndarray | None = None  # by photo, beside those that balance the classes
 
     @classmethod
-    def of(cls, latents: Rows, circuit: Circuit, settings: SvmSettings) -> Self:
+    def of(
+        cls,
+        latents: Rows,
+        circuit: AnyCircuit,
+        settings: SvmSettings,
+        weights: np.ndarray | None = None,
+    ) -> Self:
         most_rows = min(settings.max_rows, most_support_vectors(circuit))
-        return cls(settings, most_rows, len(latents), classes_overlap(latents.x, latents.y))
+        return cls(
+            settings, most_rows, len(latents), classes_overlap(latents.x, latents.y), weights
+        )
 
     def fit(self, angles: Rows, c: float, gram: Gram) -> Svm:
         """Past the cap on rows, use landmarks if the settings allow, and else a subset."""
@@ -43,9 +52,13 @@ class SvmTrainer:
         c = self._rescale_c(c, used)
         if used > self.most_rows:
             landmarks = min(self.settings.landmarks, self.most_rows)
-            return fit_with_landmarks(angles.x, angles.y, c, gram, landmarks, self.overlap)
+            weights = row_weights(angles, self.weights)
+            return fit_with_landmarks(angles.x, angles.y, c, gram, landmarks, self.overlap, weights)
         some = angles[balanced_subset(angles.y, self.most_rows)]
-        return fit_svm(some.x, gram(some.x), some.y, c, self.settings.pairwise, self.overlap)
+        weights = row_weights(some, self.weights)
+        return fit_svm(
+            some.x, gram(some.x), some.y, c, self.settings.pairwise, self.overlap, weights
+        )
 
     def trial_scores(
         self, split: Split, cs: Sequence[float], gram: Gram, rows: int
@@ -55,9 +68,11 @@ class SvmTrainer:
         among = np.asarray(gram(some.x), np.float64)
         kernel_rows = gram(split.held_out.x, some.x)
         pairwise = self.settings.pairwise
+        weights = row_weights(some, self.weights)
         scores = []
         for c in cs:
-            dual = fit_dual(among, some.y, self._rescale_c(c, len(some)), pairwise, self.overlap)
+            rescaled = self._rescale_c(c, len(some))
+            dual = fit_dual(among, some.y, rescaled, pairwise, self.overlap, weights)
             scores.append(dual.svm(some.x, pairwise).scores(kernel_rows[:, dual.is_support]))
         return scores
 
@@ -84,6 +99,11 @@ class Dual(NamedTuple):
         return Svm(angles[used], self.coefficients[used], self.intercept, pairwise)
 
 
+def row_weights(rows: Rows, by_photo: np.ndarray | None) -> np.ndarray:
+    """Those that make every class of these rows weigh the same, times each photo's own."""
+    return balanced_weights(rows.y) * (1 if by_photo is None else by_photo[rows.photo])
+
+
 def fit_svm(
     angles: np.ndarray,
     gram: np.ndarray,
@@ -91,20 +111,35 @@ def fit_svm(
     c: float,
     pairwise: bool,
     overlap: bool = False,
+    weights: np.ndarray | None = None,
 ) -> Svm:
-    return fit_dual(gram, y, c, pairwise, overlap).svm(angles, pairwise)
+    return fit_dual(gram, y, c, pairwise, overlap, weights).svm(angles, pairwise)
 
 
 def fit_dual(
-    gram: np.ndarray, y: np.ndarray, c: float, pairwise: bool, overlap: bool = False
+    gram: np.ndarray,
+    y: np.ndarray,
+    c: float,
+    pairwise: bool,
+    overlap: bool = False,
+    weights: np.ndarray | None = None,
 ) -> Dual:
-    """Every class weighs the same."""
+    """Without `weights` for the rows, every class weighs the same."""
     gram = np.asarray(gram, np.float64)
-    return _one_against_one(gram, y, c) if pairwise else _one_against_rest(gram, y, c, overlap)
+    weights = balanced_weights(y) if weights is None else weights
+    if pairwise:
+        return pairwise_dual(_solve(gram, y, c, weights), y)
+    return _one_against_rest(gram, y, c, _weights_against_rest(y, overlap, weights))
 
 
 def fit_with_landmarks(
-    angles: np.ndarray, y: np.ndarray, c: float, gram: Gram, landmarks: int, overlap: bool = False
+    angles: np.ndarray,
+    y: np.ndarray,
+    c: float,
+    gram: Gram,
+    landmarks: int,
+    overlap: bool = False,
+    weights: np.ndarray | None = None,
 ) -> Svm:
     """Nyström: a linear SVM on K(x, L) K(L, L)^(-1/2). The landmarks L become the support."""
     support = angles[balanced_subset(y, landmarks)]
@@ -115,10 +150,11 @@ def fit_with_landmarks(
     mean = features.mean(axis=0)
     features -= mean
     fits = []
-    for k, weights in enumerate(_weights_against_rest(y, overlap)):
+    weights = balanced_weights(y) if weights is None else weights
+    for k, own in enumerate(_weights_against_rest(y, overlap, weights)):
         linear = LinearSVC(C=c, loss="hinge", tol=0.05, max_iter=300, random_state=0)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fits.append(linear.fit(features, y == k, weights))
+            fits.append(linear.fit(features, y == k, own))
     slopes = np.hstack([fit.coef_.T for fit in fits])
     intercept = np.hstack([fit.intercept_ for fit in fits]) - mean @ slopes
     return Svm(support, whiten @ slopes, intercept, pairwise=False)
@@ -131,19 +167,19 @@ def classes_overlap(z: np.ndarray, y: np.ndarray) -> bool:
     return bool(np.average(nearest == y, weights=balanced_weights(y)) < _APART)
 
 
-def _one_against_rest(gram: np.ndarray, y: np.ndarray, c: float, overlap: bool) -> Dual:
+def _one_against_rest(gram: np.ndarray, y: np.ndarray, c: float, weights: np.ndarray) -> Dual:
     classes = y.max() + 1
     dual = Dual(np.zeros((len(y), classes)), np.zeros(classes))
-    for k, weights in enumerate(_weights_against_rest(y, overlap)):
-        fit = _solve(gram, y == k, c, weights)
+    for k, own in enumerate(weights):
+        fit = _solve(gram, y == k, c, own)
         dual.coefficients[fit.support_, k] = fit.dual_coef_[0]
         dual.intercept[k] = fit.intercept_[0]
     return dual
 
 
-def _one_against_one(gram: np.ndarray, y: np.ndarray, c: float) -> Dual:
+def pairwise_dual(fit: SVC, y: np.ndarray) -> Dual:
+    """A column for each pair of classes, from an SVC that was fitted to these classes."""
     classes = y.max() + 1
-    fit = _solve(gram, y, c, balanced_weights(y))
     first, second = np.triu_indices(classes, 1)
     pair = np.zeros((classes, classes), int)
     pair[first, second] = pair[second, first] = np.arange(len(first))
@@ -161,8 +197,8 @@ def _solve(gram: np.ndarray, targets: np.ndarray, c: float, weights: np.ndarray)
         return SVC(C=c, kernel="precomputed").fit(gram, targets, sample_weight=weights)
 
 
-def _weights_against_rest(y: np.ndarray, overlap: bool) -> np.ndarray:
+def _weights_against_rest(y: np.ndarray, overlap: bool, weights: np.ndarray) -> np.ndarray:
     """(classes, rows). Where classes overlap, each weighs as much as all the others: outnumbered,
     it would be given up altogether. Where they lie apart, that would only skew its margin."""
     is_own = y == np.arange(y.max() + 1)[:, None]
-    return balanced_weights(y) * np.where(overlap & is_own, y.max(), 1)
+    return weights * np.where(overlap & is_own, y.max(), 1)

@@ -13,7 +13,7 @@ from slrq_train.data.sampling import balanced_subset
 from slrq_train.head.objectives import centred_alignment, held_out_loss, svc_loss
 from slrq_train.head.optimise import Descent, adam, lbfgs, spsa
 from slrq_train.head.search import Search
-from slrq_train.head.svm import Gram
+from slrq_train.head.svm import Gram, row_weights
 from slrq_train.recipe import AlignmentSettings
 
 # The standard deviations of θ's prior. The ansatz mixes latents, which few photos say less about.
@@ -38,6 +38,8 @@ class ThetaTrainer:
     settings: AlignmentSettings
     device: str = "cpu"
     seed: int = 0
+    weights: np.ndarray | None = None  # by photo, for the paper's objectives
+    from_zero: bool = True  # or else the kernels add θ to a start of their own
 
     def fit(self, angles: Dataset, search: Search) -> FittedTheta:
         if not self.settings.steps:
@@ -52,7 +54,8 @@ class ThetaTrainer:
 
     def untrained(self, angles: Dataset, reason: str) -> FittedTheta:
         zeros = angles.fit_each(lambda _: np.zeros_like(self.deviations))
-        return FittedTheta(zeros, Descent(zeros.final, []), False, f"θ stays 0: {reason}")
+        note = f"θ stays {'0' if self.from_zero else 'as it starts'}: {reason}"
+        return FittedTheta(zeros, Descent(zeros.final, []), False, note)
 
     def descend(self, sets: Sequence[Rows]) -> Descent:
         """Minimise a paper's objective, as a mean over sets of angles, starting from θ = 0."""
@@ -74,10 +77,11 @@ class ThetaTrainer:
             rng = np.random.default_rng([self.seed, step])
             batch = rows[_mini_batch(rows.y, settings.batch, rng)]
             gram = kernel(batch.x, theta=theta)
+            weights = None if self.weights is None else row_weights(batch, self.weights)
             if settings.objective == "svc":
-                total = total + svc_loss(gram, batch.y)
+                total = total + svc_loss(gram, batch.y, weights=weights)
             else:
-                total = total + (1 - centred_alignment(gram, batch.y))
+                total = total + (1 - centred_alignment(gram, batch.y, weights))
         return total / len(sets)
 
     def _by_log_loss(self, folds: Sequence[Split]) -> FittedTheta:

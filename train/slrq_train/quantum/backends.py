@@ -14,7 +14,8 @@ from qiskit.primitives import BitArray
 from slrq.errors import SlrqError
 from slrq.messages import count, duration, log
 from slrq.quantum import statevector
-from slrq.quantum.circuit import MAX_STATE_QUBITS, Circuit
+from slrq.quantum.circuit import MAX_STATE_QUBITS
+from slrq.quantum.gates import AnyCircuit
 from slrq_train.head.backend import Usage, check_qubits, nearest_psd
 from slrq_train.quantum.circuits import qiskit_circuit
 from slrq_train.quantum.jobs import KeptJobs
@@ -47,7 +48,7 @@ class AerStatevectorKernel:
         self._simulator = AerSimulator(method="statevector", device=device, precision="single")
 
     def __call__(
-        self, circuit: Circuit, x: np.ndarray, y: np.ndarray | None = None, theta: Any = None
+        self, circuit: AnyCircuit, x: np.ndarray, y: np.ndarray | None = None, theta: Any = None
     ) -> np.ndarray:
         check_qubits(self, circuit)
         prepared = qiskit_circuit(circuit, _theta(circuit, theta))
@@ -65,10 +66,10 @@ class AerStatevectorKernel:
         step = _AMPLITUDES_A_JOB >> prepared.num_qubits
         for start in range(0, len(z), step):
             part = np.asarray(z[start : start + step], float)
-            binds = dict(zip(prepared.parameters, part.T.tolist(), strict=True))
+            binds = {each: part[:, each.index].tolist() for each in prepared.parameters}
             result = self._simulator.run(prepared, parameter_binds=[binds], shots=1).result()
             states += [result.get_statevector(k).data for k in range(len(part))]
-        return np.real(states).astype(np.float32), np.imag(states).astype(np.float32)
+        return np.array([np.real(states), np.imag(states)], np.float32)
 
 
 class _Program(NamedTuple):
@@ -130,7 +131,7 @@ class SamplerKernel:
         self._spent = Usage()
         self._announced = 0  # circuits that were stated, and have not been asked for yet
         self._kept = KeptJobs(self.source.identity)
-        self._transpiled: dict[Circuit, list[_Program]] = {}
+        self._transpiled: dict[AnyCircuit, list[_Program]] = {}
 
     @property
     def sent(self) -> int:
@@ -141,7 +142,7 @@ class SamplerKernel:
         """A device has its own number. With no device, states are being simulated."""
         return int(self.backend.num_qubits) if self.backend else MAX_STATE_QUBITS
 
-    def usage(self, circuit: Circuit, rows: int, columns: int | None) -> Usage:
+    def usage(self, circuit: AnyCircuit, rows: int, columns: int | None) -> Usage:
         """For a Gram matrix, unless `columns` is given."""
         if circuit.kernel == "projected":
             runs = [rows, columns or 0]
@@ -171,7 +172,7 @@ class SamplerKernel:
             raise
 
     def __call__(
-        self, circuit: Circuit, x: np.ndarray, y: np.ndarray | None = None, theta: Any = None
+        self, circuit: AnyCircuit, x: np.ndarray, y: np.ndarray | None = None, theta: Any = None
     ) -> np.ndarray:
         x = np.asarray(x, float)
         y = None if y is None else np.asarray(y, float)
@@ -184,7 +185,7 @@ class SamplerKernel:
             return estimate(circuit, x, y, _theta(circuit, theta))
 
     def _fidelities(
-        self, circuit: Circuit, x: np.ndarray, y: np.ndarray | None, theta: np.ndarray
+        self, circuit: AnyCircuit, x: np.ndarray, y: np.ndarray | None, theta: np.ndarray
     ) -> np.ndarray:
         (program,) = self._programs(circuit)
         other = x if y is None else y
@@ -196,7 +197,7 @@ class SamplerKernel:
         return nearest_psd(matrix + matrix.T + np.eye(len(x))) if y is None else matrix
 
     def _projected(
-        self, circuit: Circuit, x: np.ndarray, y: np.ndarray | None, theta: np.ndarray
+        self, circuit: AnyCircuit, x: np.ndarray, y: np.ndarray | None, theta: np.ndarray
     ) -> np.ndarray:
         def means(basis: _Program, z: np.ndarray) -> np.ndarray:
             jobs = self._jobs(len(z))
@@ -242,7 +243,7 @@ class SamplerKernel:
                 "Finished jobs are kept, so the same call or command sends only the rest"
             ) from error
 
-    def _programs(self, circuit: Circuit) -> list[_Program]:
+    def _programs(self, circuit: AnyCircuit) -> list[_Program]:
         if circuit not in self._transpiled:
             check_qubits(self, circuit)
             self._transpiled[circuit] = [
@@ -288,5 +289,5 @@ def _spins(bits: BitArray) -> np.ndarray:
     return np.asarray(1 - 2 * bits.to_bool_array().mean(axis=-2))
 
 
-def _theta(circuit: Circuit, theta: Any) -> np.ndarray:
+def _theta(circuit: AnyCircuit, theta: Any) -> np.ndarray:
     return np.zeros(circuit.parameters) if theta is None else np.asarray(theta, float)

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from qiskit.circuit import ParameterVector
 from qiskit_machine_learning.kernels import TrainableKernel
 from qiskit_machine_learning.utils.loss_functions import KernelLoss
+from sklearn.svm import SVC
 
-from slrq.quantum.circuit import Circuit
+from slrq.errors import SlrqError
 from slrq.quantum.kernel import kernel_matrix
-from slrq_train.head.objectives import svc_loss
+from slrq.quantum.qiskit_import import as_circuit, named_parameters
+from slrq_train.head.objectives import dual_objective
+from slrq_train.head.svm import pairwise_dual
 from slrq_train.quantum.circuits import qiskit_circuit
 
 
@@ -18,17 +22,42 @@ class FastKernel(TrainableKernel):
 
     Parameters
     ----------
-    circuit : slrq.Circuit
+    circuit : slrq.Circuit, slrq.GateCircuit or qiskit.QuantumCircuit
     theta : sequence of float, optional
-        Its parameters; zeros until they are assigned.
+        Its trainable parameters; zeros until they are assigned.
+    training_parameters : sequence of Parameter or str, optional
+        Those of a Qiskit circuit that make θ. The others take the data, x2 before x10.
+    feature_map : qiskit.QuantumCircuit, optional
+        Qiskit's name for `circuit`; give one of the two.
+
+    Attributes
+    ----------
+    circuit : slrq.Circuit or slrq.GateCircuit
+        For `slrq.kernel_matrix`, which gives exact gradients.
     """
 
-    def __init__(self, circuit: Circuit, theta: Sequence[float] | None = None) -> None:
-        feature_map = qiskit_circuit(circuit)
-        weights = [p for p in feature_map.parameters if p.vector.name == "θ"]
+    def __init__(
+        self,
+        circuit: Any = None,
+        theta: Sequence[float] | None = None,
+        *,
+        training_parameters: Sequence[Any] | None = None,
+        feature_map: Any = None,
+    ) -> None:
+        if (circuit is None) == (feature_map is None):
+            raise SlrqError("give FastKernel either a circuit or a feature_map")
+        given = feature_map if circuit is None else circuit
+        self.circuit = as_circuit(given, training_parameters)
+        if self.circuit is given:
+            vector = ParameterVector("θ", self.circuit.parameters)
+            feature_map = qiskit_circuit(self.circuit)
+            used = {p.index: p for p in feature_map.parameters if p.vector.name == "θ"}
+            weights = [used.get(k, unused) for k, unused in enumerate(vector)]
+        else:
+            feature_map = given
+            weights = named_parameters(given, training_parameters)
         super().__init__(feature_map=feature_map, training_parameters=weights)
-        self.circuit = circuit
-        self._num_features = circuit.qubits
+        self._num_features = self.circuit.features
         self.assign_training_parameters([0.0] * len(weights) if theta is None else theta)
 
     def evaluate(self, x_vec: np.ndarray, y_vec: np.ndarray | None = None) -> np.ndarray:
@@ -36,8 +65,8 @@ class FastKernel(TrainableKernel):
 
         Parameters
         ----------
-        x_vec : array of shape (m, qubits)
-        y_vec : array of shape (n, qubits), optional
+        x_vec : array of shape (m, features)
+        y_vec : array of shape (n, features), optional
             By default `x_vec`.
 
         Returns
@@ -56,10 +85,14 @@ class MulticlassSvcLoss(KernelLoss):
     ----------
     c : float, default=1.0
         The SVM's C.
+    **kwargs
+        For scikit-learn's `SVC`, as in Qiskit's `SVCLoss`: `C`, `class_weight`, `tol` and so on.
     """
 
-    def __init__(self, c: float = 1.0) -> None:
-        self.c = c
+    def __init__(self, c: float = 1.0, **kwargs: Any) -> None:
+        self.c = kwargs.pop("C", c)
+        self.kwargs = kwargs
+        self._svc()  # so that an unknown argument is refused at once
 
     def evaluate(
         self,
@@ -76,11 +109,31 @@ class MulticlassSvcLoss(KernelLoss):
             θ, which is assigned to the kernel.
         quantum_kernel : TrainableKernel
         data : array of shape (samples, features)
-        labels : array of shape (samples,)
+        labels : array of shape (samples,), (samples, 1) or, if one-hot, (samples, classes)
 
         Returns
         -------
         float
         """
         quantum_kernel.assign_training_parameters(parameter_values)
-        return float(svc_loss(quantum_kernel.evaluate(data), np.asarray(labels), self.c))
+        labels = _one_a_sample(labels)
+        classes, y = np.unique(labels, return_inverse=True)
+        if len(classes) < 2:
+            return 0.0
+        gram = np.asarray(quantum_kernel.evaluate(np.asarray(data)), np.float64)
+        # An SVC refuses fractions as labels, and only class weights need the labels' own names.
+        by_name = isinstance(self.kwargs.get("class_weight"), dict)
+        fit = self._svc().fit(gram, labels if by_name else y)
+        return float(dual_objective(gram, pairwise_dual(fit, y)))
+
+    def _svc(self) -> SVC:
+        return SVC(kernel="precomputed", C=self.c, **self.kwargs)
+
+
+def _one_a_sample(labels: Any) -> np.ndarray:
+    table = np.asarray(labels.toarray() if hasattr(labels, "toarray") else labels)
+    if table.ndim == 1 or table.shape[1:] == (1,):
+        return table.ravel()
+    if table.ndim != 2 or not np.isin(table, (0, 1)).all() or (table.sum(axis=1) != 1).any():
+        raise SlrqError("give one label a sample, or one-hot rows that each hold a single 1")
+    return np.asarray(table.argmax(axis=1))

@@ -6,11 +6,11 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 from qiskit.transpiler import generate_preset_pass_manager
 
-from slrq.quantum.circuit import Circuit
+from slrq.quantum.gates import AnyCircuit
 from slrq_train.quantum.circuits import qiskit_circuit
 
 
-def measuring_circuits(circuit: Circuit, backend: Any = None) -> list[QuantumCircuit]:
+def measuring_circuits(circuit: AnyCircuit, backend: Any = None) -> list[QuantumCircuit]:
     """One circuit that prepares a state and undoes another's, or one for each of X, Y and Z."""
     prepared = without_phase(qiskit_circuit(circuit))
     wires = range(circuit.qubits)
