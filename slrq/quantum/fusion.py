@@ -54,11 +54,10 @@ class FusedCircuit:
         scheduler = _Scheduler(circuit.qubits, self.table)
         for gate in circuit.acting:
             scheduler.add(gate)
-        self._steps = [
-            (step, self._is_shared(step)) for stage in scheduler.finish() for step in stage
-        ]
-        if circuit.kernel == "fidelity" and isinstance(self._steps[-1][0], Permute):
+        self._steps = [step for stage in scheduler.finish() for step in stage]
+        if circuit.kernel == "fidelity" and isinstance(self._steps[-1], Permute):
             self._steps.pop()  # it cancels
+        self.shared = list(map(self._is_shared, self._steps))  # by layer: whether it has no data
 
     def angles(self, x: Array, theta: Array) -> Array:
         """The table's values, (samples, rows), in the type of θ."""
@@ -71,15 +70,14 @@ class FusedCircuit:
             )
         return without_whole_turns(values, theta).T
 
-    def layers(self, angles: Array) -> Iterator[Layer]:
-        for step, shared in self._steps:
-            own = angles[:1] if shared else angles
-            if isinstance(step, _RotateRows):
-                yield Rotate(_one_qubit_gates(own[:, step.rows]), step.wires)
-            elif isinstance(step, _PhaseRows):
-                yield Phase(own[:, step.rows], step.parities)
-            else:
-                yield step
+    def layer(self, index: int, angles: Array) -> Layer:
+        step = self._steps[index]
+        own = angles[:1] if self.shared[index] else angles
+        if isinstance(step, _RotateRows):
+            return Rotate(_one_qubit_gates(own[:, step.rows]), step.wires)
+        if isinstance(step, _PhaseRows):
+            return Phase(own[:, step.rows], step.parities)
+        return step
 
     def _is_shared(self, step: _RotateRows | _PhaseRows | Permute) -> bool:
         return isinstance(step, Permute) or self.table.from_data.isdisjoint(step.rows.flat)

@@ -11,9 +11,12 @@ from slrq.quantum.circuit import Circuit
 from slrq.quantum.fusion import fused
 from slrq.quantum.gates import GateCircuit
 from slrq.quantum.layers import Layer, Phase, Rotate, data_layer, layers
-from slrq.quantum.statevector import States
+from slrq.quantum.statevector import Action, States
 
 _AMPLITUDES_IN_CACHE = 2**15
+# The layers that hold no data are made once for all samples, as far as this much memory goes.
+_AMPLITUDES_KEPT = 2**17
+_LEAST_IN_A_LAYER = 2**10
 
 
 class BuiltInStates:
@@ -41,17 +44,25 @@ class BuiltInStates:
 
 def gate_states(circuit: GateCircuit, theta: Array, z: Array) -> States:
     plan = fused(circuit)
+    angles = plan.angles(z, theta)
 
-    def states(angles: Array) -> States:
-        every = plan.layers(angles)
-        first = next(every)
+    def action(index: int, some: Array) -> Action:
+        return statevector.action(plan.layer(index, some), circuit.qubits)
+
+    later = range(1, len(plan.shared))
+    shared = [index for index in later if plan.shared[index]]
+    most = _AMPLITUDES_KEPT // max(2**circuit.qubits, _LEAST_IN_A_LAYER)
+    kept = {index: action(index, angles) for index in shared[:most]}
+
+    def states(some: Array) -> States:
+        first = plan.layer(0, some)
         assert isinstance(first, Rotate)
-        actions = (statevector.action(layer, circuit.qubits) for layer in every)
+        actions = (kept.get(index) or action(index, some) for index in later)
         found = statevector.evolve(statevector.product_states(first), actions)
-        shape = (found.shape[0], angles.shape[0], found.shape[2])  # the data may have no effect
+        shape = (found.shape[0], some.shape[0], found.shape[2])  # the data may have no effect
         return namespace(found).broadcast_to(found, shape)
 
-    return _in_cache(states, plan.angles(z, theta), circuit.qubits)
+    return _in_cache(states, angles, circuit.qubits)
 
 
 def _in_cache(states: Callable[[Array], States], angles: Array, qubits: int) -> States:

@@ -204,7 +204,7 @@ def test_data_binds_in_natural_order_and_theta_in_the_callers(name):
 
 def test_a_pauli_map_fuses_into_a_few_layers():
     plan = fused(from_qiskit(library.zz_feature_map(8, reps=2)))
-    assert len(list(plan.layers(plan.angles(np.zeros((1, 8)), np.zeros(0))))) == 4
+    assert plan.shared == [True, False, True, False]  # Hadamards and a diagonal, twice
 
 
 def test_a_deep_circuit_stays_within_the_memory_budget():
