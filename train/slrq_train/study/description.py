@@ -78,7 +78,7 @@ def settings(study: Study, scores: Table) -> dict[str, str]:
         "Tuned heads": "The interval or the RBF kernel's width makes the kernel's median value "
         f"{_choice(tuned_angles(recipe).medians)}. Their C is as above, and choices go by {choice}",
         "Predictions": "The class with the highest score, with no calibration, class prior or "
-        "test for unfamiliar photos. Only --compare-recipe scores a whole model",
+        "test for unfamiliar photos. Only a compared recipe is scored as a whole model",
     }
 
 
