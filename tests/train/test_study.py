@@ -56,6 +56,20 @@ def by_draw(cell):
     return np.array([float(cell["draw_1"]), float(cell["draw_2"])])
 
 
+def one_draw(folder, recipe):
+    """The finished study's first, under another recipe."""
+    plan = Plan(
+        folder / "train",
+        folder / "field",
+        recipe=str(recipe),
+        backbones=["test_efficientnet"],
+        draws=1,
+        shots=4,
+        seed=7,
+    )
+    return conduct(plan, folder / "s")
+
+
 def test_every_score_follows_from_the_predictions(folder):
     predictions = rows_of(folder / "s/tables/predictions.csv")
     draws = [[row for row in predictions if row["draw"] == draw] for draw in "12"]
@@ -198,16 +212,7 @@ def test_another_head_reuses_the_embeddings_and_is_described_as_it_ran(folder, m
     other = folder / "other.toml"
     other.write_text((folder / "r.toml").read_text().replace("alignment.steps = 2", changes))
     cached = {file: file.stat().st_mtime_ns for file in folder.glob("s/embeddings/*")}
-    plan = Plan(
-        folder / "train",
-        folder / "field",
-        recipe=str(other),
-        backbones=["test_efficientnet"],
-        draws=1,
-        shots=4,
-        seed=7,
-    )
-    study = conduct(plan, folder / "s")
+    study = one_draw(folder, other)
     assert {file: file.stat().st_mtime_ns for file in folder.glob("s/embeddings/*")} == cached
 
     before = [row["Random forest, PCA"] for row in rows_of(folder / "s/tables/predictions.csv")]
@@ -219,6 +224,27 @@ def test_another_head_reuses_the_embeddings_and_is_described_as_it_ran(folder, m
     assert said["C"] == "1, fixed"
     assert "one of 0.5, 0.75, 0.9, chosen" in said["Tuned heads"]
     assert "replace the recipe's 5 folds; θ is aligned on the training photos" in said["Recipe"]
+
+
+def test_a_circuit_from_a_file_is_studied_with_its_own_gates(folder, monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    (folder / "own.qasm").write_text(
+        'OPENQASM 3; include "stdgates.inc"; input float a; input float w; qubit[3] q;'
+        "ry(w * a) q[0]; cx q[0], q[1]; cx q[1], q[2]; rx(a) q[2];"
+    )
+    own = folder / "own.toml"
+    circuit = "\n[circuit]\nqasm = 'own.qasm'\ntrainable = ['w']"
+    own.write_text((folder / "r.toml").read_text() + circuit)
+    study = one_draw(folder, own)
+    tables = study_tables(study)
+    said = description.settings(study, tables["scores"])
+    assert said["Circuit"].startswith("own.qasm: 3-qubit circuit")
+    assert said["Circuit size"].startswith("3 qubits, depth 4 and 2 two-qubit gates")
+    assert (
+        "2 after LDA. The angles are LDA's values, rescaled; the circuit takes 1" in said["Spaces"]
+    )
+    assert "Projected kernel, tuned interval" in tables["variations"].rows
+    assert "No entanglement" not in tables["controls"].rows
 
 
 def test_a_folder_of_other_files_is_not_written_into(field):

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from slrq.messages import count, join_names
-from slrq.quantum.circuit import Circuit
+from slrq.quantum.gates import AnyCircuit
 from slrq_train.quantum.circuits import qiskit_circuit
 from slrq_train.study.data import ACCURACY, QUANTUM, Study
 from slrq_train.study.draws import VALIDATION_PHOTOS
@@ -41,8 +42,8 @@ def class_sizes(study: Study) -> list[ClassSize]:
     return [ClassSize(name, *row) for name, row in zip(data.classes, rows, strict=True)]
 
 
-def study_circuit(study: Study) -> Circuit:
-    return study.recipe.circuit.on(study.draws[0].arrays["LDA, training"].shape[1])
+def study_circuit(study: Study) -> AnyCircuit:
+    return study.recipe.circuit.for_latents(study.draws[0].arrays["LDA, training"].shape[1])
 
 
 def settings(study: Study, scores: Table) -> dict[str, str]:
@@ -52,6 +53,9 @@ def settings(study: Study, scores: Table) -> dict[str, str]:
     gates = qiskit_circuit(circuit)
     majority = data.classes[np.bincount(data.test_y).argmax()]
     components = study.draws[0].arrays["PCA, training"].shape[1]
+    latents = study.draws[0].arrays["LDA, training"].shape[1]
+    taken = f"; the circuit takes {circuit.features}" if circuit.features < latents else ""
+    file = f"{Path(recipe.circuit.qasm).name}: " if recipe.circuit.qasm else ""
     choice = {"macro_f1": "macro-F1", "log_loss": "log loss"}[recipe.svm.choose_by]
     return {
         "Training photos": f"{', '.join(study.sources['training'])}: a pool of "
@@ -67,8 +71,8 @@ def settings(study: Study, scores: Table) -> dict[str, str]:
         "Recipe": "; ".join([recipe.name, *_departures(study)]),
         "Backbone": f"{recipe.backbone.name}, frozen, at {recipe.backbone.size} pixels",
         "Spaces": f"{count(data.x.shape[1], 'value')} a photo, {components} after PCA and "
-        f"{circuit.qubits} after LDA. The angles are LDA's values, rescaled",
-        "Circuit": f"{circuit}, simulated exactly",
+        f"{latents} after LDA. The angles are LDA's values, rescaled{taken}",
+        "Circuit": f"{file}{circuit}, simulated exactly",
         "Circuit size": f"{count(circuit.qubits, 'qubit')}, depth {gates.depth()} and "
         f"{count(gates.num_nonlocal_gates(), 'two-qubit gate')} to prepare one photo's state, "
         "before it is compiled for a device",
@@ -133,7 +137,7 @@ def _interval(study: Study) -> str:
     )
 
 
-def _alignment(study: Study, circuit: Circuit) -> str:
+def _alignment(study: Study, circuit: AnyCircuit) -> str:
     own = study.recipe.alignment
     if not own.steps or not circuit.trainable:
         return f"None: {circuit.inert if own.steps else 'the recipe takes no steps'}"

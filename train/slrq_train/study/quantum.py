@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from slrq import metrics
-from slrq.quantum.circuit import Circuit
+from slrq.quantum.gates import AnyCircuit, GateCircuit
 from slrq.quantum.kernel import KernelFunction, kernel_matrix
 from slrq_train.data.rows import Dataset
 from slrq_train.head.backend import Backend, nearest_psd
@@ -67,6 +67,10 @@ class Trial:
     def tuned(self) -> dict[str, Any]:
         return {"angles": msgspec.to_builtins(tuned_angles(self.recipe))}
 
+    def can_take(self, changes: dict[str, Any]) -> bool:
+        """A circuit from a file keeps its gates."""
+        return not self.recipe.circuit.qasm or changes.get("circuit", {}).keys() <= {"kernel"}
+
     def fit(self, changes: dict[str, Any]) -> Fitted:
         """Changes that come to the same recipe share one fit."""
         recipe = self.recipe.changed(**changes)
@@ -106,7 +110,7 @@ def alignment(trial: Trial, found: Findings) -> None:
     angles = head.fit.angles.final
     by_class = angles.x[np.argsort(angles.y, kind="stable")]
     circuit = head.classifier.circuit
-    found.arrays["kernel before"] = kernel_matrix(circuit, by_class)
+    found.arrays["kernel before"] = kernel_matrix(circuit, by_class, theta=circuit.initial_theta)
     found.arrays["kernel after"] = kernel_matrix(circuit, by_class, theta=head.classifier.theta)
     found.arrays["interval"] = np.array(head.fit.aalr.interval)
     if head.fit.health.advice:
@@ -126,6 +130,8 @@ def ablations(trial: Trial, found: Findings) -> None:
     varied |= {f"{name}, tuned interval": trial.tuned | own for name, own in _VARIATIONS.items()}
     for table, heads in (("controls", ablated), ("variations", varied)):
         for name, changes in heads.items():
+            if not trial.can_take(changes):
+                continue
             found.predictions[name] = trial.fit(changes).predicted
             found.add(table, name, trial.data.score(found.predictions[name]))
 
@@ -151,8 +157,8 @@ def sampled_kernel(shots: int, error: float, rng: np.random.Generator) -> Kernel
     """A binomial draw from the exact value, after each CX of the feature map has had a chance of
     `error` to scramble the whole state. Simulating every circuit would take hours a draw."""
 
-    def kernel(circuit: Circuit, x: np.ndarray, y: Any = None, theta: Any = None) -> np.ndarray:
-        survives = (1 - error) ** (4 * len(circuit.pairs) * circuit.reps)
+    def kernel(circuit: AnyCircuit, x: np.ndarray, y: Any = None, theta: Any = None) -> np.ndarray:
+        survives = (1 - error) ** (2 * _noisy_gates(circuit))  # the circuit, then its inverse
         exact = kernel_matrix(circuit, x, y, theta).clip(0, 1)
         seen = rng.binomial(shots, survives * exact + (1 - survives) * 0.5**circuit.qubits) / shots
         if y is not None:
@@ -160,3 +166,10 @@ def sampled_kernel(shots: int, error: float, rng: np.random.Generator) -> Kernel
         return nearest_psd(np.triu(seen, 1) + np.triu(seen, 1).T + np.eye(len(x)))
 
     return kernel
+
+
+def _noisy_gates(circuit: AnyCircuit) -> int:
+    """A file does not say which of its two-qubit gates are the feature map's, so all count."""
+    if isinstance(circuit, GateCircuit):
+        return sum(len(gate.wires) == 2 for gate in circuit.acting)
+    return 2 * len(circuit.pairs) * circuit.reps

@@ -41,7 +41,6 @@ def write_report(out: Path, study: Study) -> Path:
         pictures = {name: _save(figure, out / "figures", name) for name, figure in drawn.items()}
 
     scores = tables["scores"]
-    as_unaligned = study.predictions(AFTER) == study.predictions(UNALIGNED)
     write_page(
         out / "report.html",
         Path(__file__).with_name("study.html"),
@@ -63,7 +62,7 @@ def write_report(out: Path, study: Study) -> Path:
         by_number=[k for k, label in enumerate(labels) if label == figures.by_number(k)],
         counts=counts,
         shares=shares,
-        as_unaligned=as_unaligned.all(axis=1).sum(),
+        as_unaligned=_draws_as_unaligned(study),
         noise_interval=list(NOISE_INTERVAL),
         mistakes=_mistakes(study),
         recipe={
@@ -72,6 +71,13 @@ def write_report(out: Path, study: Study) -> Path:
         },
     )
     return out / "report.html"
+
+
+def _draws_as_unaligned(study: Study) -> int | None:
+    """In how many the ansatz after the data changed no prediction, if it could be moved there."""
+    if AFTER not in study.draws[0].predictions:
+        return None
+    return int(np.all(study.predictions(AFTER) == study.predictions(UNALIGNED), axis=1).sum())
 
 
 def _verdicts_by_size(curve: Table) -> list[Verdict]:

@@ -63,10 +63,12 @@ class Plan:
                 f"{self.recipe}: the study needs a frozen backbone and the exact back end; start "
                 'from base = "paper" or "quick", or pass this recipe to --compare-recipe'
             )
-        # The variations include circuits that only a statevector can simulate.
+        latents = recipe.latent.max_qubits
+        if not recipe.circuit.qasm:  # some variations need a statevector, with a qubit a latent
+            latents = min(latents, MAX_STATE_QUBITS)
         objective = recipe.alignment.objective
         recipe = recipe.changed(
-            latent={"max_qubits": min(recipe.latent.max_qubits, MAX_STATE_QUBITS)},
+            latent={"max_qubits": latents},
             # There is one validation set, and none of the folds that the log loss needs.
             alignment={"on": "training", "objective": objective.replace("log_loss", "auto")},
         )
