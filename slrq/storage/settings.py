@@ -56,26 +56,26 @@ def validate_settings(settings: Settings, kind: type[T], source: str | Path) -> 
         raise SlrqError(f"{source}: {str(error).replace('$.', '')}") from error
 
 
-def with_absolute_weights(recipe: Any, folder: Path) -> Any:
+def with_absolute_files(recipe: Any, folder: Path) -> Any:
     """A copy of a recipe's settings in which each file that it names is taken from `folder`."""
     if isinstance(recipe, list):
-        return [with_absolute_weights(part, folder) for part in recipe]
+        return [with_absolute_files(part, folder) for part in recipe]
     if not isinstance(recipe, dict):
         return recipe
-    copy = {key: with_absolute_weights(part, folder) for key, part in recipe.items()}
+    copy = {key: with_absolute_files(part, folder) for key, part in recipe.items()}
     for key in _naming_files(copy):
         copy[key] = str((folder / Path(copy[key]).expanduser()).absolute())
     return copy
 
 
-def weight_files(recipe: Any) -> list[Path]:
+def named_files(recipe: Any) -> list[Path]:
     """Every file that a recipe's settings name: the backbones' weights, and the circuit."""
     if isinstance(recipe, list):
-        return [file for part in recipe for file in weight_files(part)]
+        return [file for part in recipe for file in named_files(part)]
     if not isinstance(recipe, dict):
         return []
     own = [Path(recipe[key]) for key in _naming_files(recipe)]
-    return [*own, *weight_files(list(recipe.values()))]
+    return [*own, *named_files(list(recipe.values()))]
 
 
 def _naming_files(section: Settings) -> list[str]:

@@ -27,7 +27,7 @@ from support import cli, rewritten, shell
 
 import slrq
 from slrq import Circuit, SlrqError, from_qiskit, kernel_matrix
-from slrq.storage.settings import read_toml, weight_files, with_absolute_weights
+from slrq.storage.settings import named_files, read_toml, with_absolute_files
 from slrq_train.estimators import AlignedKernelClassifier
 from slrq_train.quantum.backends import AerStatevectorKernel, SamplerKernel
 from slrq_train.quantum.circuits import openqasm
@@ -214,8 +214,8 @@ def test_a_vector_that_qiskit_wrote_is_named_as_it_was(tmp_path):
 
 
 def test_a_job_is_told_of_the_circuits_file(tmp_path):
-    settings = with_absolute_weights(read_toml(recipe_with(tmp_path)), tmp_path)
-    assert weight_files(settings) == [tmp_path / "own.qasm"]
+    settings = with_absolute_files(read_toml(recipe_with(tmp_path)), tmp_path)
+    assert named_files(settings) == [tmp_path / "own.qasm"]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from slrq.storage.settings import (
     merge_settings,
     read_toml,
     validate_settings,
-    with_absolute_weights,
+    with_absolute_files,
 )
 from slrq_train.circuit_file import read_circuit
 
@@ -345,7 +345,7 @@ def load_recipe(name_or_path: str | Path) -> Recipe:
     """
     settings = load_settings(name_or_path, BUILT_IN, default_base="standard")
     settings.setdefault("name", Path(name_or_path).stem.lower())
-    settings = with_absolute_weights(settings, Path(name_or_path).parent)
+    settings = with_absolute_files(settings, Path(name_or_path).parent)
     section = settings.get("circuit")
     if isinstance(section, dict) and section.get("qasm"):
         try:
