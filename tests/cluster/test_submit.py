@@ -69,7 +69,7 @@ def test_binds_are_the_outermost_folders_and_follow_links(tmp_path):
         (["nowhere"], "nowhere: no such file"),
         (["field", "--profile", "atlas"], "needs an account"),
         (["field", "--account", "x\nrm -r ~"], "account"),
-        (["field", "--recipe", "r.toml"], "no such weights file"),
+        (["field", "--recipe", "r.toml"], "no such file"),
         (["field", "--unlabelled", "lost"], "lost: no such file"),
         (["field"], "no such image; run `make image`"),
     ],
