@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from support import ROOT, rewritten
 
 import slrq
+from slrq_train.process import tune_process
 
 settings.register_profile(
     "seeded",
@@ -20,6 +21,7 @@ settings.load_profile("seeded")
 
 def pytest_configure():
     """Workers share the cores out, since torch's threads spin while they wait for one."""
+    tune_process()
     if "PYTEST_XDIST_WORKER" in os.environ and hasattr(os, "sched_setaffinity"):
         worker = int(os.environ["PYTEST_XDIST_WORKER"].removeprefix("gw"))
         workers = int(os.environ["PYTEST_XDIST_WORKER_COUNT"])

@@ -14,6 +14,7 @@ from slrq.backbone import Backbone
 from slrq.errors import SlrqError
 from slrq.labels.dataset import labelled_photos
 from slrq_train.backbone.augment import augment
+from slrq_train.backbone.dropout import seed_dropout
 from slrq_train.backbone.embed import embed, over_batches, pixel_batches
 from slrq_train.backbone.finetune import Course, TrainingSet, average_weights, fine_tune
 from slrq_train.backbone.fuse_batchnorm import fuse_batchnorm
@@ -108,7 +109,26 @@ def test_the_default_recipe_takes_a_backbone_of_any_family(name, side, tmp_path)
 
 def test_stochastic_depth_is_kept_where_the_architecture_has_it(tmp_path):
     network = Network(with_random_weights("test_vit", tmp_path).backbone, 3, adaptable=True)
-    assert any(isinstance(module, timm.layers.DropPath) for module in network.modules())
+    pixels = torch.full((1, 3, network.size, network.size), 200.0)
+
+    def last_map(seed):
+        seed_dropout(network, np.random.default_rng(seed))
+        return network.trunk(pixels)[1]
+
+    assert torch.equal(last_map(0), last_map(1))
+    network.train()
+    assert torch.equal(last_map(0), last_map(0))
+    assert any(not torch.equal(last_map(0), last_map(seed)) for seed in range(1, 10))
+
+
+def test_one_trace_serves_other_weights_of_its_architecture(labelled, tmp_path):
+    for _ in range(2):
+        settings = with_random_weights("test_resnet", tmp_path).backbone
+        network = Network(settings, symptoms=3, adaptable=True)
+        exported = Backbone("", settings.size, [], Exporter(network).graph(network))
+        expected = embed(network, labelled.photos, np.arange(1)).embeddings[0]
+        found = exported(labelled.photos.pixels(settings.size)[0]).embedding
+        np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-4)
 
 
 def test_the_weights_file_is_blamed_only_for_its_own_faults(tmp_path):

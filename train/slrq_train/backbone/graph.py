@@ -5,8 +5,12 @@ import copy
 import io
 import logging
 import warnings
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
+import onnx
 import onnx_ir as ir
 import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass, RemoveUnusedNodesPass
@@ -16,6 +20,8 @@ from torch import nn
 from slrq.backbone import INPUT, OUTPUTS, open_session
 from slrq.errors import SlrqError
 from slrq_train.backbone.network import Network
+
+_TRACES_KEPT = 4
 
 
 class _FromBytes(nn.Module):
@@ -31,41 +37,52 @@ class _FromBytes(nn.Module):
 class Exporter:
     """Traces a network before training, so that one which cannot be exported is refused at once.
 
-    The trace then serves for the trained weights.
+    The trace then serves for the trained weights, and for later fits of the same architecture.
     """
 
     def __init__(self, network: Network) -> None:
-        example = torch.zeros(1, network.size, network.size, 3, dtype=torch.uint8)
-        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-        try:
-            with (
-                warnings.catch_warnings(action="ignore"),
-                contextlib.redirect_stdout(io.StringIO()),
-            ):
-                self._program = torch.onnx.export(
-                    _FromBytes(network),
-                    (example,),
-                    input_names=[INPUT],
-                    output_names=OUTPUTS,
-                    opset_version=18,
-                    dynamo=True,
-                    optimize=False,  # which would fold the weights away
-                )
-            open_session(self._program.model_proto.SerializeToString())
-        except Exception as error:  # the tracer, the translator and onnxruntime have their own
-            cause = str(error.__cause__ or error).strip().partition("\n")[0]
-            raise SlrqError(f"{network.name} cannot be exported to ONNX: {cause}") from error
+        self._trace = _trace(_Architecture(network.architecture, network))
 
     def graph(self, trained: Network) -> bytes:
-        """Call once."""
+        program = torch.onnx.ONNXProgram(ir.from_proto(onnx.load_from_string(self._trace)), None)
         with warnings.catch_warnings(action="ignore"):  # of weights that the graph has no use for
-            self._program.apply_weights(_FromBytes(trained).state_dict())
-            self._program.optimize()
-        model = self._program.model
+            program.apply_weights(_FromBytes(trained).state_dict())
+            program.optimize()
+        model = program.model
         RewriteRuleSet([_PoolGlobally.rule(), _SpreadGate.rule()]).apply_to_model(model)
         RemoveUnusedNodesPass()(model)
         _strip_notes(model)
         return bytes(ir.to_proto(model).SerializeToString())
+
+
+@dataclass(frozen=True)
+class _Architecture:
+    key: Hashable
+    example: Network = field(compare=False)
+
+
+@lru_cache(maxsize=_TRACES_KEPT)
+def _trace(architecture: _Architecture) -> bytes:
+    network = architecture.example
+    pixels = torch.zeros(1, network.size, network.size, 3, dtype=torch.uint8)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+            program = torch.onnx.export(
+                _FromBytes(network),
+                (pixels,),
+                input_names=[INPUT],
+                output_names=OUTPUTS,
+                opset_version=18,
+                dynamo=True,
+                optimize=False,  # which would fold the weights away
+            )
+        trace = bytes(program.model_proto.SerializeToString())
+        open_session(trace)
+    except Exception as error:  # the tracer, the translator and onnxruntime have their own
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise SlrqError(f"{network.name} cannot be exported to ONNX: {cause}") from error
+    return trace
 
 
 def _strip_notes(model: ir.Model) -> None:

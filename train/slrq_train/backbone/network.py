@@ -1,6 +1,7 @@
 """The network that is fine-tuned and exported: a trunk, and a map of each symptom over it."""
 
 import math
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import torch
@@ -69,6 +70,11 @@ class Network(nn.Module):
     @property
     def device(self) -> str:
         return str(self.symptom_conv.weight.device.type)
+
+    @property
+    def architecture(self) -> Hashable:
+        """All that decides what it computes, but for its weights."""
+        return self.name, self.size, self.pool, self.trunk.early_stages, repr(self)
 
     def freeze(self, stages: int) -> None:
         """Fix the first stages, and every depthwise or grouped filter.
