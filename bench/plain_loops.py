@@ -55,11 +55,12 @@ def limit(photos: list[Path], model_file: str) -> None:
     from slrq.cores import available_cores
 
     backbone = slrq.load(model_file).backbone
+    square = (backbone.size, backbone.size)
 
     def one(photo: Path) -> None:
         with Image.open(photo) as image:
-            image.draft("RGB", (SIZE, SIZE))
-            backbone(np.asarray(image.convert("RGB").resize((SIZE, SIZE))))
+            image.draft("RGB", square)
+            backbone(np.asarray(image.convert("RGB").resize(square)))
 
     with ThreadPoolExecutor(available_cores()) as pool:
         list(pool.map(one, photos))
