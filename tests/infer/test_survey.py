@@ -52,6 +52,17 @@ def test_an_audit_corrects_the_counts_and_its_intervals_hold():
     assert 0.9 < np.mean(covered) < 0.995
 
 
+def test_intervals_hold_for_hundreds_of_small_groups():
+    field = MadeUpField()
+    ill = field.rng.integers(0, 21, 200)
+    for number, cases in enumerate(ill.tolist()):
+        field.add(f"tree {number}", cases, 20)
+    estimate, low, high = scab(survey([field.results()], "{tree}", [field.audit(200)])).round(4)
+    assert np.mean((low <= ill / 20) & (ill / 20 <= high)) > 0.9
+    assert np.mean(high - low) < 0.35
+    assert np.mean(estimate - ill / 20) == pytest.approx(0, abs=0.04)
+
+
 def test_the_labels_that_are_said_to_halve_the_intervals_about_do():
     field = twelve_plots()
     first = survey([field.results()], "{plot}", [field.audit()])

@@ -33,6 +33,8 @@ _LOG_SHAPE_PRIOR = -np.log(_A + _B)  # groups are taken to differ until they sho
 _GRID_POINTS = 96
 _GRID_STEP = np.pi / 2 / _GRID_POINTS  # of arcsin √incidence, which is finest near 0 and 1
 _CELLS_A_BATCH = 2**20
+_MANY_GROUPS = 100  # past this the grids are most of the work, so each is drawn from several times
+_DRAWS_A_POSTERIOR = 5
 
 
 class Counts(NamedTuple):
@@ -80,9 +82,10 @@ def correct(
     bins = _bin(scores)
     counts = Counts.of(bins, groups, truth)
     parameters = _sample_parameters(counts, _prior(scores, bins), rng)
-    cases, chances = _sample_cases(counts, parameters, rng)
-    some = np.arange(0, DRAWS, 10)
-    again, _ = _sample_cases(counts, parameters.only(some), rng)
+    each = _DRAWS_A_POSTERIOR if len(counts.unknown) > _MANY_GROUPS else 1
+    cases, chances = _sample_cases(counts, parameters.only(np.arange(0, DRAWS, each)), each, rng)
+    some = np.arange(0, DRAWS, 2 * _DRAWS_A_POSTERIOR)
+    again, _ = _sample_cases(counts, parameters.only(some), 1, rng)
     return Correction(cases, chances[groups, bins], np.mean((again - cases[some]) ** 2, axis=0) / 2)
 
 
@@ -150,42 +153,50 @@ def _draw_shape(incidence: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         + np.log1p(-incidence).sum(axis=1, keepdims=True) * _B
         - incidence.shape[1] * _LOG_BETA
     )
-    return _draw_index(log_likelihood + _LOG_SHAPE_PRIOR, rng)
+    return _draw_index(_running_weights(log_likelihood + _LOG_SHAPE_PRIOR), rng)
 
 
 def _sample_cases(
-    counts: Counts, parameters: Parameters, rng: np.random.Generator
+    counts: Counts, parameters: Parameters, each: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Every group's cases for each draw, and the mean chance by group and bin."""
+    """Every group's cases, `each` times for every draw; and the mean chance by group and bin."""
     draws = np.arange(len(parameters.shape))
     batches = math.ceil(len(draws) * len(counts.unknown) * _GRID_POINTS / _CELLS_A_BATCH)
     cases = []
     summed_chances = np.zeros(counts.unknown.shape)
     for some in np.array_split(draws, min(batches, len(draws))):
-        own = parameters.only(some)
-        chances = own.chances(_draw_incidence(counts, own, rng))
+        running = _running_weights(_log_posterior(counts, parameters.only(some)))
+        incidence = np.stack([_draw_incidence(running, rng) for _ in range(each)], axis=1)
+        chances = parameters.only(some.repeat(each)).chances(np.concatenate(incidence))
         found = rng.binomial(counts.unknown, chances).sum(axis=2) + counts.present.sum(axis=1)
         cases.append(found.astype(np.float32))
         summed_chances += chances.sum(axis=0)
-    return np.concatenate(cases), summed_chances / len(draws)
+    return np.concatenate(cases), summed_chances / (each * len(draws))
 
 
-def _draw_incidence(counts: Counts, parameters: Parameters, rng: np.random.Generator) -> np.ndarray:
-    """(draws, groups), from each group's posterior on a grid."""
+def _log_posterior(counts: Counts, parameters: Parameters) -> np.ndarray:
+    """Of each group's incidence, on the grid: (draws, groups, points)."""
     grid = np.sin((np.arange(_GRID_POINTS) + 0.5) * _GRID_STEP) ** 2
     mixed = grid * parameters.if_present[..., None] + (1 - grid) * parameters.if_absent[..., None]
     a = _A[parameters.shape, None] + counts.present.sum(axis=1)
     b = _B[parameters.shape, None] + counts.absent.sum(axis=1)
     log_posterior = counts.unknown.astype(float) @ np.log(mixed)
     log_posterior += np.stack([a - 0.5, b - 0.5], axis=2) @ np.log([grid, 1 - grid])
-    points = _draw_index(log_posterior, rng)
+    return np.asarray(log_posterior)
+
+
+def _draw_incidence(running: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    points = _draw_index(running, rng)
     return np.asarray(np.sin((points + rng.uniform(0.001, 0.999, points.shape)) * _GRID_STEP) ** 2)
 
 
-def _draw_index(log_weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One along the last axis."""
+def _running_weights(log_weights: np.ndarray) -> np.ndarray:
     relative = (log_weights - log_weights.max(axis=-1, keepdims=True)).astype(np.float32)
-    running = np.exp(relative.clip(min=-40)).cumsum(axis=-1)
+    return np.asarray(np.exp(relative.clip(min=-40)).cumsum(axis=-1))
+
+
+def _draw_index(running: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One along the last axis of running sums of weights."""
     drawn = rng.random(running.shape[:-1], np.float32)[..., None] * running[..., -1:]
     return np.asarray((running >= drawn).argmax(axis=-1))
 
