@@ -8,9 +8,15 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
+from slrq.errors import SlrqError
 from slrq.messages import legible
 from slrq.photos.decode import Photo, open_photo, resize
 from slrq.storage.files import atomic_write
+
+
+def check_page_name(out: Path) -> None:
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise SlrqError(f"{out}: a page's name must end in .html")
 
 
 def write_page(out: Path, template: Path, **values: Any) -> None:

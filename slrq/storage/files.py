@@ -3,6 +3,7 @@
 The new file is open to the same people as the old.
 """
 
+import hashlib
 import os
 import stat
 import sys
@@ -116,6 +117,11 @@ def remove_leftovers(path: Path) -> None:
 
 def _partial_stem(path: Path) -> str:
     return f".slrq-{zlib.crc32(os.fsencode(path.name)):08x}"
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_writable(path: Path, overwrite: bool) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from slrq.errors import SlrqError
 from slrq.messages import count, join_names, log
 from slrq.model import Model
+from slrq.pages import check_page_name
 from slrq.photos.capture import capture
 from slrq.results.diagnosis import Diagnosis
 from slrq.results.read import read_results
@@ -22,8 +23,7 @@ class ReviewPage:
     """A page that is still to be written. One that may not be is refused at once."""
 
     def __init__(self, out: Path, model: Model, overwrite: bool = False) -> None:
-        if out.suffix.lower() not in (".html", ".htm"):
-            raise SlrqError(f"{out}: a page's name must end in .html")
+        check_page_name(out)
         self.evidence = Evidence(model)
         self._out = out
         self._model = model

@@ -1,6 +1,5 @@
 """Claiming a results file for a run, and writing it from the journal. Nothing is lost unasked."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ from slrq.results.diagnosis import Diagnosis
 from slrq.results.names import check_results_path, is_jsonl, refuse_record
 from slrq.results.read import read_results
 from slrq.results.write import write_file
-from slrq.storage.files import atomic_write, remove_leftovers
+from slrq.storage.files import atomic_write, checksum, remove_leftovers
 from slrq_infer.run import journal as journals
 from slrq_infer.run.journal import Header, Journal, Record
 from slrq_infer.run.ledger import discard_ledger
@@ -102,8 +101,3 @@ def _refuse_another_run(out: Path, journal: Journal, header: Header) -> None:
 def _refuse_if_edited(out: Path, journal: Journal) -> None:
     if out.exists() and checksum(out) not in journal.written:
         raise SlrqError(f"{out}: was edited, or is not slrq's own; move it away, {_WAY_OUT}")
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -11,11 +11,10 @@ from slrq.model import Model
 from slrq.photos.walk import file_stamp
 from slrq.results.names import is_jsonl, ledger_path
 from slrq.results.write import append_rows, write_file
-from slrq.storage.files import atomic_write, cause_of, check_writable, remove_leftovers
+from slrq.storage.files import atomic_write, cause_of, check_writable, checksum, remove_leftovers
 from slrq_infer.run import journal as journals
 from slrq_infer.run.adoption import adopt
 from slrq_infer.run.ledger import Edition, Ledger, discard_ledger, open_ledger
-from slrq_infer.run.output import checksum
 
 _BLOCK = 2**20
 

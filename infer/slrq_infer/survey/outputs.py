@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from slrq.errors import SlrqError
+from slrq.pages import check_page_name
 from slrq.storage.files import check_writable
 from slrq_infer.survey.tables import treatments_path
 
@@ -17,8 +18,8 @@ def check_outputs(
 ) -> None:
     if out and out.suffix.lower() != ".csv":
         raise SlrqError(f"{out}: the table's name must end in .csv")
-    if page and page.suffix.lower() not in (".html", ".htm"):
-        raise SlrqError(f"{page}: a page's name must end in .html")
+    if page:
+        check_page_name(page)
     read = {path.resolve() for path in filter(None, [*inputs, design])}
     for path in filter(None, [out, out and design and treatments_path(out), page]):
         if path.resolve() in read:

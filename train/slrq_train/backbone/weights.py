@@ -1,6 +1,5 @@
 """A timm backbone with its pretrained weights, from a file, the cache or the Hugging Face hub."""
 
-import hashlib
 import urllib.error
 import urllib.request
 from functools import cache
@@ -15,6 +14,7 @@ from torch import nn
 from slrq.errors import SlrqError
 from slrq.messages import log
 from slrq.photos.walk import file_stamp
+from slrq.storage.files import checksum
 from slrq_train.backbone.pins import PINS
 from slrq_train.recipe import BackboneSettings
 
@@ -122,8 +122,7 @@ def _sha256(path: Path) -> str:
 @cache
 def _digest(path: Path, stamp: str) -> str:
     """Once for each `stamp` of a file."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return checksum(path)
 
 
 def _revision(name: str) -> str | None:
