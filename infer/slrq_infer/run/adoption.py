@@ -13,10 +13,10 @@ from slrq.photos.walk import file_stamp
 from slrq.results.diagnosis import Diagnosis, time_of
 from slrq.results.options import DiagnosisOptions
 from slrq.results.read import read_results
+from slrq.storage.files import checksum
 from slrq_infer.run.journal import Journal, Record
 from slrq_infer.run.keys import file_key, photo_keys, with_row_keys
 from slrq_infer.run.ledger import Ledger
-from slrq_infer.run.output import checksum
 from slrq_infer.run.sighting import look_at
 
 _TOLERANCE = 1e-3
