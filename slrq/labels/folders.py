@@ -37,7 +37,8 @@ def folder_labels(folder: str, photos: Sequence[str]) -> list[LabelRecord]:
     for name, own in by_name.items():
         label = "" if says_no_label(name) else name
         place = os.path.join(folder, name)
-        records += [LabelRecord(photo, label, "", place, f"folders in {folder}") for photo in own]
+        source = f"folders in {folder}"
+        records += [LabelRecord(photo, label, "", place, source, by_folder=True) for photo in own]
     return records
 
 

@@ -28,7 +28,8 @@ class LabelRecord:
     label: str  # empty if the user gave none
     group: str
     place: str  # the class folder, or the table and row, for messages
-    source: str = ""  # the data folder or the table
+    source: str = ""  # the data folder or the table, for messages
+    by_folder: bool = False  # a class folder gave the label, and not a table
     audited: bool = False  # the photo was drawn at random, and this is the audit's label for it
     chosen: bool = False  # the photo is known to have been picked as a hard or an odd one
     non_class: str = ""  # what the user answered in place of a label, such as "cannot tell"

@@ -74,6 +74,15 @@ def test_chosen_labels_never_calibrate_however_long_the_chain(photos, field, tin
     assert "carried over from the earlier model" in summary
 
 
+def test_more_photos_in_the_class_folders_calibrate_a_model_that_had_too_few(photos, field):
+    recipe = load_recipe("quick").changed(backbone={"size": 96})
+    assert not train([photos], "few.slrq", recipe=recipe, shots=3).calibration.photos
+    chosen = table("chosen.csv", pictures(field))
+    new = refit("few.slrq", chosen)
+    assert set(new.history.held_out.ids) == ids(pictures(photos))
+    assert new.calibration.photos == len(pictures(photos))
+
+
 def test_an_audit_sets_the_mix_and_the_calibration(
     photos, field, leaves, tiny_recipe, tiny_model_file
 ):

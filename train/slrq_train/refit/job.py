@@ -1,6 +1,5 @@
 """All that fitting a model again needs, read and checked before any of the work."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,8 +69,7 @@ def prepare(
     wanted = shots and shots + recipe.held_out.validation_photos
     labelled = load_labelled(records, old.backbone.size, wanted, np.random.default_rng(seed))
     _report_changes(old, labelled)
-    folders = {os.fspath(folder) for folder in data}
-    in_folders = [record.photo for record in records if record.source in folders]
+    in_folders = [record.photo for record in records if record.by_folder]
     in_class_folders = np.isin(labelled.photos.paths, in_folders)
     if old.history:
         adapted_on = old.history.adapted_on
