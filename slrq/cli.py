@@ -30,7 +30,10 @@ _COMMANDS = {
     "doctor": "slrq_cluster.commands",
 }
 _EXTRAS = {
-    "train": ("torch", "timm", "sklearn", "scipy", "onnx", "onnx_ir", "onnxscript", "joblib"),
+    "train": (
+        *("torch", "timm", "huggingface_hub", "sklearn", "scipy", "joblib", "cv2"),
+        *("onnx", "onnx_ir", "onnxscript"),
+    ),
     "study": ("matplotlib", "xgboost"),
     "qiskit": ("qiskit", "qiskit_machine_learning"),
     "cluster": ("spython",),

@@ -49,6 +49,16 @@ def join_names(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + rest
 
 
+def first_line(error: BaseException) -> str:
+    """Libraries' errors may run to pages, or say nothing."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def last_line(output: str) -> str:
+    """Where a program that failed says why."""
+    return output.strip().rpartition("\n")[2]
+
+
 def legible(text: str) -> str:
     """Text that any encoder accepts: a file name's undecodable bytes are shown as \\xNN."""
     try:

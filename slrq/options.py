@@ -78,7 +78,13 @@ optional_columns = together(
 shots = click.option(
     "--shots", type=click.IntRange(2), metavar="K", help="Draw K photos a class; use no others."
 )
-seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    help="The same seed gives the same draw.",
+)
 training = together(
     click.argument("data", nargs=-1, required=True, type=FILE),
     click.option("--out", required=True, type=FILE, metavar="MODEL", help="The model to write."),
@@ -110,7 +116,14 @@ studying = together(
     click.option("--test", required=True, type=FILE, metavar="DATA", help="Photos to score on."),
     click.option("--out", required=True, type=FILE, metavar="DIR", help="Where the report goes."),
     labels,
-    click.option("--test-labels", "test_tables", multiple=True, type=FILE, metavar="TABLE"),
+    click.option(
+        "--test-labels",
+        "test_tables",
+        multiple=True,
+        type=FILE,
+        metavar="TABLE",
+        help="As --labels, for the test photos.",
+    ),
     click.option(
         "--recipe",
         default="paper",

@@ -16,6 +16,7 @@ from slrq import __version__, summary
 from slrq.backbone import import_onnxruntime, open_session
 from slrq.cores import available_cores
 from slrq.known_answer import TOLERANCE, gaps, generated_photo, work_out_answer
+from slrq.messages import last_line
 from slrq.model import Model
 from slrq.photos.decode import decode
 from slrq.photos.formats import open_picture, rarer_formats
@@ -117,5 +118,4 @@ def _training() -> Finding:
     )
     if not done.returncode:
         return done.stdout.strip(), True
-    cause = done.stderr.strip().rpartition("\n")[2]
-    return f"{done.stdout.strip()}\nTraining: FAILS: {cause}", False
+    return f"{done.stdout.strip()}\nTraining: FAILS: {last_line(done.stderr)}", False

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from slrq.errors import SlrqError
-from slrq.messages import join_names, log
+from slrq.messages import join_names, last_line, log
 from slrq.photos.walk import file_stamp
 from slrq.storage.lock import sole_writer
 from slrq_cluster.script import Job
@@ -93,7 +93,7 @@ def _queue(job: Job, folder: Path, after: list[str]) -> str:
     if after:
         options += [f"--dependency=afterok:{':'.join(after)}", "--kill-on-invalid-dep=yes"]
     done = slurm_command("sbatch", *options, script.name, folder=folder)
-    number = done.stdout.strip().rpartition("\n")[2].partition(";")[0]
+    number = last_line(done.stdout).partition(";")[0]
     if done.returncode or not number.isdigit():
         raise _refusal(job, done.stderr)
     return number

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from slrq.errors import SlrqError
+from slrq.messages import last_line
 
 # These would turn a job into an array, make sbatch wait, or take the errors out of the log.
 # The rest are filters that would hide jobs, and the state of a job that this is submitted from.
@@ -55,7 +56,3 @@ def _squeue(*options: str) -> str:
     if done.returncode:
         raise NoAnswer(f"squeue failed: {last_line(done.stderr)}")
     return done.stdout
-
-
-def last_line(text: str) -> str:
-    return text.strip().rpartition("\n")[2]

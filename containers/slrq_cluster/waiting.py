@@ -4,11 +4,11 @@ import time
 from pathlib import Path
 
 from slrq.errors import SlrqError
-from slrq.messages import join_names
+from slrq.messages import join_names, last_line
 from slrq.photos.walk import file_stamp
 from slrq_cluster.script import Job
 from slrq_cluster.slurm import Queued
-from slrq_cluster.squeue import NoAnswer, last_line, slurm_command, task_states
+from slrq_cluster.squeue import NoAnswer, slurm_command, task_states
 
 _FAILED = {
     "BOOT_FAIL",

@@ -134,7 +134,7 @@ def merge(parts: tuple[Path, ...], out: Path, overwrite: bool) -> None:
 @click.command()
 @_model
 @click.argument("results", type=options.FILE)
-@click.option("--out", required=True, type=options.FILE, metavar="FILE.html")
+@click.option("--out", required=True, type=options.FILE, metavar="FILE.html", help="The page.")
 @click.option("--gps", is_flag=True, help="Show where each photo was taken.")
 @options.overwrite
 def report(model_file: Path, results: Path, out: Path, gps: bool, overwrite: bool) -> None:
@@ -219,7 +219,14 @@ def inspect(model_file: Path, as_json: bool, card: Path | None, overwrite: bool)
 @_model
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--out", required=True, type=options.FILE, metavar="TABLE", help="A .csv file.")
-@click.option("--count", "number", type=click.IntRange(1, 3000), default=60, show_default=True)
+@click.option(
+    "--count",
+    "number",
+    type=click.IntRange(1, 3000),
+    default=60,
+    show_default=True,
+    help="How many photos to list.",
+)
 @click.option("--random", "at_random", is_flag=True, help="Draw an audit: a blind random sample.")
 @options.seed
 @click.option(
@@ -238,6 +245,7 @@ def suggest(
 ) -> None:
     """List the photos most worth labelling next, or draw an audit."""
     from slrq.modelfile import load
+    from slrq.pages import check_page_name
     from slrq.storage.files import check_writable
     from slrq.storage.spreadsheet import write_csv
     from slrq_infer import suggestion
@@ -247,8 +255,7 @@ def suggest(
         raise click.BadParameter("the table's name must end in .csv", param_hint="--out")
     check_writable(out, overwrite)
     if page:
-        if page.suffix.lower() not in (".html", ".htm"):
-            raise click.BadParameter("the page's name must end in .html", param_hint="--report")
+        check_page_name(page)
         check_writable(page, overwrite)
 
     model = load(model_file)

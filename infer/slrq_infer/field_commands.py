@@ -70,7 +70,9 @@ def survey(
 
 @click.command()
 @click.argument("results", type=options.FILE)
-@click.option("--into", required=True, type=options.FILE, metavar="DIR")
+@click.option(
+    "--into", required=True, type=options.FILE, metavar="DIR", help="Where the copies go."
+)
 def sort(results: Path, into: Path) -> None:
     """Copy photos into folders by their result. None is moved or overwritten."""
     from slrq_infer.sorting import sort_photos

@@ -9,4 +9,5 @@ A source only reports what it says of each photo; `precedence` decides between t
     precedence   the label that a photo ends with
     names        which spellings are one class; `vocabulary` knows what their words mean
     describe     the result, for the user to check
+    unseen       those that a model was not trained on
 """

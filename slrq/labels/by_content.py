@@ -1,6 +1,5 @@
 """Finding a table's photos by its `photo_id` column, since a path may come to name another."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,17 +8,15 @@ from slrq.labels.header import column_named
 from slrq.labels.locate import Locator
 from slrq.labels.sheet import Line, cells_of
 from slrq.messages import count, join_names, log
-from slrq.photos.identity import file_id
+from slrq.photos.identity import CONTENT_ID, file_id
 
 PHOTO_ID = "photo_id"
-
-_CONTENT_ID = re.compile("x[0-9a-f]{16}")
 
 
 def content_ids(header: list[str], lines: list[Line]) -> list[str]:
     """Each line's content id. Empty where it has none, as when the ids are the user's own."""
     cells = map(str.casefold, cells_of(lines, column_named(header, ("photoid",))))
-    return [cell if _CONTENT_ID.fullmatch(cell) else "" for cell in cells]
+    return [cell if CONTENT_ID.fullmatch(cell) else "" for cell in cells]
 
 
 def follow_content(

@@ -17,7 +17,8 @@ from slrq.labels.names import parts_of, symptoms_of
 from slrq.labels.precedence import RealPath, decide_labels
 from slrq.labels.table import LabelRecord, read_table
 from slrq.messages import count, join_names, log
-from slrq.photos.walk import PathName, find_photos, path_order
+from slrq.ordering import path_order
+from slrq.photos.walk import PathName, find_photos
 
 
 def labelled_photos(

@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from slrq.photos.identity import content_id
+from slrq.photos.identity import CONTENT_ID, content_id
 
 _BYTES_A_PHOTO = 5
 _PROBES = 28  # the best number for 40 bits a photo
@@ -24,7 +24,7 @@ _LEAST_BYTES = 128  # in a smaller filter, a photo's probes would often coincide
 _PHOTOS_A_BATCH = 10_000
 _MOST_PHOTOS = 10_000_000
 
-_SUMMARY = re.compile(r"(\d{1,8}) photos and (\d{1,8}) trained on (x[0-9a-f]{16})")
+_SUMMARY = re.compile(rf"(\d{{1,8}}) photos and (\d{{1,8}}) trained on ({CONTENT_ID.pattern})")
 _PIECE = re.compile(r"x([0-9a-f]{8})((?:[0-9a-f]{2})+)")
 
 

@@ -42,6 +42,7 @@ def _from_format_1(manifest: Json) -> Json:
         "training": _add(
             training,
             recipe_name=recipe.get("name", "unknown"),
+            weights={},
             made_from=None,
             calibrated_by="held_out",
             mix_audit_photos=0,

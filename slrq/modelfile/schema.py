@@ -1,6 +1,6 @@
 """The manifest of the newest format, field by field.
 
-Only alternatives and what diagnosis does without have a default, and an unknown field is refused.
+A missing or an unknown field is refused; only the two kinds of circuit stand in for each other.
 To change anything once it has been released, raise `FORMAT_VERSION` and add a function to
 `migrate.py`.
 """
@@ -152,7 +152,7 @@ class Training(Strict):
     made_from: str | None
     calibrated_by: Literal["held_out", "audit", "earlier"]
     mix_audit_photos: int
-    weights: dict[str, str] = {}
+    weights: dict[str, str]
 
 
 class PhotoRows(Strict):
@@ -190,6 +190,6 @@ class Manifest(Strict):
     trained_on: Member | None  # the content ids of the labelled photos, one a line
     history: History | None
     sha256: dict[Member, str]
-    name: str = ""
-    note: str = ""
-    known_answer: KnownAnswer | None = None
+    name: str
+    note: str
+    known_answer: KnownAnswer | None

@@ -31,15 +31,21 @@ def data_uri(data: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
-def picture_uri(image: Image.Image, kind: str, **options: Any) -> str:
+def at_most(image: Image.Image, side: int) -> Image.Image:
+    """An sRGB copy in its own proportions, at most `side` pixels long."""
+    scale = min(1, side / max(image.size))
+    width, height = (max(1, round(length * scale)) for length in image.size)
+    return resize(image, (width, height))
+
+
+def encode_picture(image: Image.Image, kind: str, **options: Any) -> bytes:
     image.info.clear()  # no EXIF, and so no GPS position, goes with it
     buffer = io.BytesIO()
     image.save(buffer, kind, **options)
-    return data_uri(buffer.getvalue(), kind)
+    return buffer.getvalue()
 
 
 def thumbnail(photo: Photo, side: int) -> str:
-    """The upright photo in its own proportions, at most `side` pixels long."""
+    """The upright photo as a small picture that stands in the page itself."""
     with open_photo(photo, side) as image:
-        width, height = (max(1, round(n * side / max(image.size))) for n in image.size)
-        return picture_uri(resize(image, (width, height)), "webp", quality=60, method=2)
+        return data_uri(encode_picture(at_most(image, side), "webp", quality=60, method=2), "webp")

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from functools import partial
 from typing import IO
 
@@ -10,6 +11,7 @@ import xxhash
 from slrq.photos.walk import PathName
 
 _PREFIX = "x"  # so that no spreadsheet takes an id for a number
+CONTENT_ID = re.compile(_PREFIX + "[0-9a-f]{16}")
 
 
 def content_id(data: bytes) -> str:

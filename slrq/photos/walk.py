@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from slrq.errors import SlrqError
 from slrq.messages import count, join_names, log
+from slrq.ordering import path_order
 from slrq.photos.formats import NOT_PHOTOS, PHOTO_SUFFIXES, holds_a_photo
 
 PathName = str | os.PathLike[str]
@@ -49,11 +50,6 @@ class Listing:
             log.warning("Photos inside an archive are not read; unpack it first")
         if self.closed_folders:
             log.warning("Could not look inside %s", join_names(self.closed_folders))
-
-
-def path_order(path: str) -> str:
-    """The sort key of results: folder by folder, the same on every system."""
-    return path.replace(os.sep, "\0").replace("/", "\0")
 
 
 def path_key(path: PathName) -> str:

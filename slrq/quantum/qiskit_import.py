@@ -8,6 +8,7 @@ from typing import Any
 
 from slrq.errors import SlrqError
 from slrq.messages import join_names
+from slrq.ordering import natural_order
 from slrq.quantum.circuit import Circuit
 from slrq.quantum.expressions import UNARY
 from slrq.quantum.gates import AnyCircuit, GateCircuit, check_length, check_width
@@ -49,7 +50,7 @@ def from_qiskit(circuit: Any, training_parameters: Iterable[Any] | None = None) 
     trainable = named_parameters(circuit, training_parameters)
     check_width(circuit.num_qubits)
     weights = [parameter.name for parameter in trainable]
-    data = sorted({each.name for each in circuit.parameters} - set(weights), key=_natural)
+    data = sorted({each.name for each in circuit.parameters} - set(weights), key=natural_order)
     words = {name: f"x{k}" for k, name in enumerate(data)}
     words |= {name: f"t{k}" for k, name in enumerate(weights)}
     gates: list[str] = []
@@ -82,7 +83,7 @@ def named_parameters(circuit: Any, names: Iterable[Any] | None) -> list[Any]:
     if names is None:
         return []
     known = {parameter.name: parameter for parameter in circuit.parameters}
-    ordered = sorted(known, key=_natural)
+    ordered = sorted(known, key=natural_order)
     found = []
     for each in [names] if isinstance(names, str) or hasattr(names, "name") else names:
         name = str(getattr(each, "name", each))
@@ -96,11 +97,6 @@ def named_parameters(circuit: Any, names: Iterable[Any] | None) -> list[Any]:
     if len(set(found)) < len(found):
         raise SlrqError("a trainable parameter is named twice")
     return [known[name] for name in found]
-
-
-def _natural(name: str) -> tuple[list[str | int], str]:
-    parts = re.split("([0-9]+)", name)
-    return [int(part) if k % 2 else part for k, part in enumerate(parts)], name
 
 
 def _expand(circuit: Any, wires: Sequence[int]) -> Iterator[Step | None]:

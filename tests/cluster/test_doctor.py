@@ -16,10 +16,10 @@ from slrq.photos.decode import decode
 
 @pytest.fixture(scope="module")
 def named(tmp_path_factory):
-    from slrq_train.record import write_model
+    from slrq_train.output import Output
 
     out = tmp_path_factory.mktemp("named") / "named.slrq"
-    write_model(out, slrq.load(JUNE), "Äpfel, *July*", "From the\nnorth")
+    Output(out, name="Äpfel, *July*", note="From the\nnorth").write(slrq.load(JUNE))
     return out
 
 

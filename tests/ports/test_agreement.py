@@ -107,9 +107,9 @@ def test_a_workbook_of_labels_with_backslashes(machine):
 
 
 def test_a_rolled_out_model_is_checked_and_adds_a_night_to_the_record(machine):
-    from slrq_train.record import write_model
+    from slrq_train.output import Output
 
-    write_model(Path("july.slrq"), slrq.load("adapted.slrq"), "Äpfel", "")
+    Output(Path("july.slrq"), name="Äpfel").write(slrq.load("adapted.slrq"))
     said = machine.python("-m", "slrq", "doctor", "july.slrq").stdout.decode()
     assert "Known answer: right" in said
     assert "Äpfel" in said

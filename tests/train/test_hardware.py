@@ -11,17 +11,16 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.primitives import BitArray, StatevectorSampler
-from qiskit.quantum_info import Operator
 from qiskit_aer.primitives import SamplerV2 as AerSampler
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2, FakeTorino
 
-from slrq import Circuit, SlrqError, kernel_matrix
+from slrq import Circuit, SlrqError, from_qiskit, kernel_matrix
 from slrq_train.checkpoint import Checkpoint
 from slrq_train.pipeline import train
 from slrq_train.quantum.backends import SamplerKernel
 from slrq_train.quantum.choice import backend_kernel
 from slrq_train.quantum.circuits import qiskit_circuit
-from slrq_train.quantum.measuring import measuring_circuits, without_phase
+from slrq_train.quantum.measuring import measuring_circuits
 from slrq_train.recipe import BackendSettings, load_recipe
 
 X = np.random.default_rng(0).uniform(0, 0.3, (4, 2))
@@ -60,17 +59,14 @@ def test_the_default_circuit_reaches_a_large_device_with_no_symbolic_phase():
     assert set(isa.count_ops()) <= {*backend.operation_names, "barrier"}
 
 
-def test_every_standard_gate_keeps_its_action_when_its_phase_is_dropped():
-    gates = get_standard_gate_name_mapping()
-    for gate in [gate for name, gate in gates.items() if gate.params and name != "delay"]:
-        angles = ParameterVector("x", len(gate.params))
-        whole = QuantumCircuit(2)
-        whole.append(type(gate)(*angles), [1, 0][: gate.num_qubits])
-        plain = without_phase(whole)
-        assert {each.name for each in plain.data if each.is_parameterized()} <= {"rx", "ry", "rz"}
-        values = dict(zip(angles, [0.3, 1.1, -0.7, 2.0], strict=False))
-        a, b = (Operator(each.assign_parameters(values, strict=False)) for each in (whole, plain))
-        assert a.equiv(b), gate.name
+def test_no_standard_gate_of_a_users_circuit_brings_a_symbolic_phase():
+    gates = get_standard_gate_name_mapping().items()
+    angles = ParameterVector("x", 4)
+    whole = QuantumCircuit(2)
+    for gate in [gate for name, gate in gates if gate.params and name != "delay"]:
+        whole.append(type(gate)(*angles[: len(gate.params)]), [1, 0][: gate.num_qubits])
+    (isa,) = measuring_circuits(from_qiskit(whole), FakeManilaV2())
+    assert isinstance(isa.global_phase, float)
 
 
 @settings(max_examples=20)

@@ -17,7 +17,7 @@ from slrq_train.data.splits import split
 from slrq_train.head.prior import uniform_prior
 from slrq_train.pipeline import train
 from slrq_train.preflight import preflight
-from slrq_train.recipe import load_recipe
+from slrq_train.recipe import load_recipe, recipe_to_train
 from slrq_train.run import LABELLED, STUDENT
 from slrq_train.teaching.cotraining import CoTraining, Features, standardise
 from slrq_train.teaching.strangeness import Strangeness
@@ -88,7 +88,7 @@ def test_only_a_large_field_takes_the_place_of_folds_and_windows():
     assert standard.for_field(60) == standard
     assert standard.for_field(2000).held_out.folds < standard.held_out.folds
     assert standard.changed(held_out={"folds": 2}).for_field(2000).held_out.folds == 2
-    assert standard.for_data(unlabelled=False).for_field(2000).adapt == standard.adapt
+    assert recipe_to_train(standard, unlabelled=False).for_field(2000).adapt == standard.adapt
 
 
 def clusters(rng, y, strength):

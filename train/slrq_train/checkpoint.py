@@ -114,14 +114,6 @@ def checkpoint_folder(model: Path) -> Path:
     return model.with_name(model.name + ".checkpoint")
 
 
-def job_checkpoint(folder: Path | None, model: Path) -> Checkpoint:
-    """A device's jobs cost money, so they are kept even if no other progress is.
-
-    Each is named for what it measured, so they need no key, and outlast a change of recipe.
-    """
-    return Checkpoint(folder or checkpoint_folder(model), "jobs")
-
-
 def _stop_signals() -> list[int]:
     """A program that ignores Ctrl-C, or handles it itself, goes on doing so."""
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGUSR1") if hasattr(signal, name)]

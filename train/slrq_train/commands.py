@@ -43,7 +43,9 @@ def train(out: Path, from_model: Path | None, device: str, check: bool, **given:
         click.echo(for_terminal(f"{summary.as_text(model)}\n\n{where}"))
 
 
-def _train_from(from_model: Path, out: Path, check: bool, **given: Any) -> "Model | None":
+def _train_from(
+    from_model: Path, out: Path, check: bool, overwrite: bool, name: str, note: str, **given: Any
+) -> "Model | None":
     from slrq.modelfile import load_with_history
     from slrq_train.refit import job
 
@@ -52,23 +54,23 @@ def _train_from(from_model: Path, out: Path, check: bool, **given: Any) -> "Mode
         recipe = job.choose_recipe(old, from_model, given["recipe"])
         job.check(given["data"], given["tables"], old, recipe)
         return None
+    from slrq_train.output import Output
     from slrq_train.refit.pipeline import train_from
 
-    return train_from(from_model, out=out, **given)
+    return train_from(from_model, output=Output(out, overwrite, name, note), **given)
 
 
 def _train_anew(
     out: Path, device: str, check: bool, recipe: str | None, **given: Any
 ) -> "Model | None":
-    from slrq_train.recipe import load_recipe
+    from slrq_train.recipe import recipe_to_train
 
-    settings = load_recipe("standard" if recipe is None else recipe)  # before torch has loaded
+    settings = recipe_to_train(recipe, bool(given["unlabelled"]))  # before torch has loaded
     from slrq_train import pipeline, preflight
     from slrq_train.checkpoint import Stopped, checkpoint_folder
 
     if check:
-        needed = settings.for_data(bool(given["unlabelled"]))
-        preflight.check(given["data"], given["tables"], needed)
+        preflight.check(given["data"], given["tables"], settings)
         return None
     checkpoints = checkpoint_folder(out)
     try:

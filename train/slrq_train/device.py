@@ -9,6 +9,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from slrq.cores import available_cores
 from slrq.errors import SlrqError
+from slrq.messages import first_line
 
 _CUBLAS_WORKSPACE = "CUBLAS_WORKSPACE_CONFIG"
 
@@ -27,7 +28,7 @@ def cuda_problem() -> str:
     try:
         (torch.ones(1, device="cuda") + 1).item()
     except (RuntimeError, AssertionError) as error:
-        return str(error).strip().splitlines()[0]
+        return first_line(error)
     return ""
 
 

@@ -6,11 +6,9 @@ from pathlib import Path
 from slrq.model import Model, ModelParts
 from slrq.photos.walk import PathName
 from slrq.quantum.kernel import KernelFunction
-from slrq.storage.files import check_writable
 from slrq_train.backbone.embed import embed
 from slrq_train.backbone.weights import weights_source
 from slrq_train.backbones import adapt_folds, finish_backbones
-from slrq_train.checkpoint import job_checkpoint
 from slrq_train.data.splits import split
 from slrq_train.device import choose_device, configured
 from slrq_train.embeddings import embed_folds, learn_familiarity, learn_strangeness
@@ -21,9 +19,10 @@ from slrq_train.head.chain import fit_head
 from slrq_train.head.familiarity import fit_novelty
 from slrq_train.head.prior import class_prior, estimate_prior
 from slrq_train.head.suspects import report_chance, report_suspects
+from slrq_train.output import Output
 from slrq_train.preflight import Job, check, preflight
-from slrq_train.recipe import Recipe, load_recipe
-from slrq_train.record import check_description, record_history, record_training, write_model
+from slrq_train.recipe import Recipe, recipe_to_train
+from slrq_train.record import record_history, record_training
 from slrq_train.refit.pipeline import train_from
 from slrq_train.run import LABELLED, STUDENT
 from slrq_train.teaching.screening import drop_unfamiliar
@@ -142,30 +141,11 @@ def train(
     SlrqError
         If the data, the recipe or the output cannot be used.
     """
-    out = Path(out)
+    output = Output(Path(out), overwrite, name, note, checkpoints)
     if from_model is not None:
-        return train_from(
-            from_model,
-            data,
-            out,
-            tables=tables,
-            recipe=recipe,
-            shots=shots,
-            seed=seed,
-            unlabelled=unlabelled,
-            name=name,
-            note=note,
-            overwrite=overwrite,
-            checkpoints=checkpoints,
-            kernel=kernel,
-        )
-    check_writable(out, overwrite)
-    check_description(name, note)
-    if not isinstance(recipe, Recipe):
-        recipe = load_recipe("standard" if recipe is None else recipe)
-    recipe = recipe.for_data(bool(unlabelled))
+        return train_from(from_model, data, output, tables, recipe, shots, seed, unlabelled, kernel)
+    recipe = recipe_to_train(recipe, bool(unlabelled))
     device = choose_device(device)
-    sampler_jobs = job_checkpoint(checkpoints, out)
     with configured(device):
         job = preflight(
             check(data, tables, recipe),
@@ -177,10 +157,8 @@ def train(
             checkpoints=checkpoints,
             kernel=kernel,
         )
-        with job.run.checkpoint.catching_signals(), job.backend.keeping_jobs(sampler_jobs):
+        with job.run.checkpoint.catching_signals(), job.backend.keeping_jobs(output.sampler_jobs):
             parts = fit(job)
-    check_writable(out, overwrite)  # another run may have finished meanwhile
-    model = write_model(out, parts, name, note)
+    model = output.write(parts)
     job.run.checkpoint.discard()
-    sampler_jobs.discard()
     return model

@@ -73,7 +73,6 @@ def preflight(
     kernel: KernelFunction | None = None,
 ) -> Job:
     """Read the photos, build every network, and try the back end and the export."""
-    recipe = recipe.for_data(bool(unlabelled))
     rng = np.random.default_rng(seed)
     labelled = _draw(records, recipe, shots, rng)
     plan = split(labelled, recipe.held_out, shots)
@@ -110,7 +109,7 @@ def preflight(
 def _draw(
     records: Sequence[LabelRecord], recipe: Recipe, shots: int | None, rng: np.random.Generator
 ) -> LabelledPhotos:
-    wanted = shots and shots + recipe.held_out.validation_photos
+    wanted = recipe.held_out.photos_to_draw(shots)
     labelled = load_labelled(records, recipe.backbone.size, wanted, rng)
     counts = zip(labelled.classes, labelled.distinct_counts, strict=True)
     if short := [f"{name} ({photos})" for name, photos in counts if wanted and photos < wanted]:

@@ -1,20 +1,13 @@
-"""What a model file keeps of the fit that made it, and the writing of that file."""
+"""What a model file keeps of the fit that made it."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
 
 import numpy as np
 
-from slrq import __version__, modelfile
-from slrq.errors import SlrqError
+from slrq import __version__
 from slrq.history import History, PhotoRows
-from slrq.known_answer import work_out_answer
-from slrq.messages import legible
-from slrq.model import Model, ModelParts
 from slrq.provenance import Training
-from slrq.storage.files import atomic_write
 from slrq_train.data.labelled import LabelledPhotos
 from slrq_train.data.photos import Photo
 from slrq_train.data.rows import Rows
@@ -26,7 +19,6 @@ from slrq_train.recipe import Recipe
 
 _LIBRARIES = ("torch", "timm", "scikit-learn", "numpy", "pillow", "onnx", "onnxruntime")
 _MOST_ROWS = 2000  # of each kind, which bounds the file's size
-_MOST_CHARACTERS = 10_000
 
 
 def record_training(
@@ -80,17 +72,3 @@ def record_history(
 def keep_rows(rows: Rows, ids: np.ndarray) -> PhotoRows:
     some = rows[balanced_subset(rows.y, _MOST_ROWS)]
     return PhotoRows(ids[some.photo], some.y, some.x)
-
-
-def check_description(name: str, note: str) -> None:
-    if len(name) + len(note) > _MOST_CHARACTERS:
-        raise SlrqError(f"a model's name and note may have {_MOST_CHARACTERS:,} characters in all")
-
-
-def write_model(out: Path, parts: ModelParts, name: str = "", note: str = "") -> Model:
-    """The file takes its name only once it has been opened again."""
-    answer = work_out_answer(parts.backbone, parts.classifier, parts.calibration)
-    parts = replace(parts, name=legible(name), note=legible(note), known_answer=answer)
-    with atomic_write(out) as partial:
-        modelfile.write(partial, parts)
-        return modelfile.load(partial)

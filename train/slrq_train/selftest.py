@@ -18,23 +18,15 @@ _TOLERANCE = 1e-4  # Aer applies some two hundred gates, one by one, in single p
 
 def gap_to_aer(device: str) -> float:
     """The largest difference between torch's kernel and Aer's, both on `device`."""
-    from qiskit_aer import AerSimulator
-
-    from slrq_train.quantum.circuits import qiskit_circuit
+    from slrq_train.quantum.backends import AerStatevectorKernel
 
     rng = np.random.default_rng(0)
     circuit = Circuit(11)
     x = rng.uniform(0, 0.1, (8, 11))
     theta = rng.normal(size=circuit.parameters)
-    prepared = qiskit_circuit(circuit, theta)
-    prepared.save_statevector()
-    simulator = AerSimulator(
-        method="statevector", device="GPU" if device == "cuda" else "CPU", precision="single"
-    )
-    result = simulator.run([prepared.assign_parameters(z) for z in x]).result()
-    states = np.array([result.get_statevector(k).data for k in range(len(x))])
+    aers = AerStatevectorKernel("GPU" if device == "cuda" else "CPU")(circuit, x, theta=theta)
     ours = kernel_matrix(circuit, torch.tensor(x, device=device), theta=theta).cpu().numpy()
-    return float(np.abs(ours - np.abs(states.conj() @ states.T) ** 2).max())
+    return float(np.abs(ours - aers).max())
 
 
 def report() -> bool:

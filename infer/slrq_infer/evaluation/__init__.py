@@ -6,12 +6,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from slrq.labels.unseen import unseen_photos
 from slrq.messages import log
 from slrq.model import Model
 from slrq.photos.walk import PathName
 from slrq.results.options import DiagnosisOptions
 from slrq_infer.evaluation.figures import figures
-from slrq_infer.evaluation.trial import run_trial, unseen_photos
+from slrq_infer.evaluation.trial import run_trial
 
 
 def evaluate(

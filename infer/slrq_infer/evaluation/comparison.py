@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 from slrq.labels.names import counterparts
 from slrq.labels.table import LabelRecord
+from slrq.labels.unseen import UnseenPhotos, unseen_photos
 from slrq.messages import join_names, log
 from slrq.metrics import paired_interval
 from slrq.model import Model
 from slrq.photos.walk import PathName
 from slrq.results.options import DiagnosisOptions
 from slrq_infer.evaluation.figures import figures
-from slrq_infer.evaluation.trial import Trial, UnseenPhotos, run_trial, unseen_photos
+from slrq_infer.evaluation.trial import Trial, run_trial
 
 _OF_EACH_MODEL = (
     *("model", "accuracy", "accuracy_interval", "macro_f1", "unfamiliar_share", "unflagged"),

@@ -25,14 +25,12 @@ def as_text(found: Figures) -> str:
 
 def _summary(found: Figures) -> str:
     sets = found["candidates"]
-    subset = found["paper_subset"]
     lines = {
         "Left out": left_out_text(found),
         "Training photos": _unchecked(found),
         "Accuracy": show_share(found["accuracy"], found["accuracy_interval"]),
         "Macro-F1": _macro_f1(found),
         "Weighted F1": show_share(found["weighted_f1"]),
-        "First 30 a class": f"accuracy {subset['accuracy']:.3f}, macro-F1 {subset['macro_f1']:.3f}",
         "Calibration error": show_share(found["calibration_error"]),
         "Candidates": f"aim at {sets['aim']:.0%}, hold the truth for {sets['coverage']:.1%}, "
         f"and average {sets['mean_size']:.1f} classes",

@@ -3,7 +3,6 @@
 Every page in a folder shares them, so a photo is decoded for its first page only.
 """
 
-import io
 import os
 import re
 import stat
@@ -20,9 +19,10 @@ from PIL import Image
 from slrq.cores import map_in_order
 from slrq.errors import SlrqError
 from slrq.messages import progress
-from slrq.photos.decode import open_photo, resize
+from slrq.pages import at_most, encode_picture
+from slrq.photos.decode import open_photo
 from slrq.photos.formats import format_of, open_header, read_head
-from slrq.photos.identity import content_id, file_id, stream_id
+from slrq.photos.identity import CONTENT_ID, content_id, file_id, stream_id
 from slrq.photos.picture import BadPhoto, failures_as_bad_photo
 from slrq.photos.source import open_file
 from slrq.photos.walk import file_stamp
@@ -33,7 +33,6 @@ FOLDER = "@thumbs"  # a name that the search for photos passes over, so none is 
 _LONGEST_SIDE = 1200
 _SHORTEST_DECODED = 560  # a camera's JPEG is then decoded at a quarter of its size
 _LONGEST_ZOOMED = 4096
-_CONTENT_ID = re.compile("x[0-9a-f]{16}")
 _NOTE = re.compile(rb"slrq (\d+) ([01]) ([01]) (\w+)")
 
 
@@ -107,7 +106,7 @@ def _folder_mode(page: Path) -> int:
 
 def _picture(page: Path, hide_names: bool, photo: tuple[str, str]) -> Pictured:
     path, photo_id = photo
-    if not _CONTENT_ID.fullmatch(photo_id):
+    if not CONTENT_ID.fullmatch(photo_id):
         photo_id = file_id(path)
     if not photo_id:
         return Pictured("")
@@ -154,24 +153,15 @@ def _encode_file(file: IO[bytes], stamp: str, hide_names: bool) -> tuple[_Note, 
     at_least = _LONGEST_ZOOMED // 2 if hide_names else _SHORTEST_DECODED
     header = open_header(file, at_least)
     with open_photo(header, at_least) as image:
-        small = _at_most(image, _LONGEST_SIDE)
+        small = at_most(image, _LONGEST_SIDE)
         note = _Note(header.pixels, is_jpeg, small.width * small.height < header.pixels, stamp)
-        full = _jpeg(_at_most(image, _LONGEST_ZOOMED)) if _needs_copy(note, hide_names) else b""
+        full = _jpeg(at_most(image, _LONGEST_ZOOMED)) if _needs_copy(note, hide_names) else b""
     comment = f"slrq {note.pixels} {note.is_jpeg:d} {note.reduced:d} {note.stamp}"
     return note, _jpeg(small, comment), full
 
 
-def _at_most(image: Image.Image, side: int) -> Image.Image:
-    scale = min(1, side / max(image.size))
-    width, height = (max(1, round(length * scale)) for length in image.size)
-    return resize(image, (width, height))
-
-
 def _jpeg(image: Image.Image, comment: str = "") -> bytes:
-    image.info.clear()  # no EXIF, and so no GPS position, goes with it
-    buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=85, comment=comment)
-    return buffer.getvalue()
+    return encode_picture(image, "JPEG", quality=85, comment=comment)
 
 
 def _read_note(picture: Path) -> _Note | None:

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from slrq.errors import SlrqError
 from slrq.messages import join_names, log
+from slrq.ordering import path_order
 from slrq.photos.formats import first_release_misread
 from slrq.photos.identity import file_id
-from slrq.photos.walk import file_stamp, listing_digest, path_order
+from slrq.photos.walk import file_stamp, listing_digest
 from slrq.results.names import journal_path, ledger_path
 from slrq_infer.run.journal import Header, Journal, Record, reading
 from slrq_infer.run.output import account_for_rows, open_journal, write_results

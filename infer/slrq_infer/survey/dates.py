@@ -7,7 +7,7 @@ from itertools import chain
 from typing import NamedTuple, Self
 
 from slrq.labels.header import is_one_of
-from slrq_infer.survey.grouping import natural_order
+from slrq_infer.survey.grouping import group_order
 
 _TIME_WORDS = ("date", "day", "time", "visit", "week", "dai", "dpi", "dap", "das")
 _FORMATS = ("%Y %m %d", "%Y%m%d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%Y %b %d")
@@ -23,7 +23,7 @@ class Calendar(NamedTuple):
     def of(cls, names: Sequence[str], groups: Sequence[tuple[str, ...]]) -> Self:
         """The date is known by its name, or else by its values."""
         values = {
-            name: sorted({group[k] for group in groups}, key=natural_order)
+            name: sorted({group[k] for group in groups}, key=group_order)
             for k, name in enumerate(names)
         }
         by_name = (name for name in names if is_one_of(name, _TIME_WORDS))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from slrq.errors import SlrqError
+from slrq.ordering import natural_order
 from slrq.results.columns import folded_title
 
 FIGURE_COLUMNS = ("symptom", "photos", "excluded", "counted", "estimate", "low", "high")
@@ -86,10 +87,9 @@ def folder_of(path: str) -> str:
     return path[: max(path.rfind("/"), path.rfind("\\"), 0)]
 
 
-def natural_order(name: str) -> list[str | int]:
-    """Plot 2 comes before plot 10."""
-    parts = re.split(r"([0-9]{1,18})", name.casefold())
-    return [int(part) if k % 2 else part for k, part in enumerate(parts)]
+def group_order(name: str) -> tuple[object, ...]:
+    """Natural, whatever the letter case."""
+    return natural_order(name.casefold())[0], name
 
 
 def _level(text: str) -> re.Pattern[str]:

@@ -15,7 +15,7 @@ from slrq.messages import count, join_names
 from slrq.results.columns import folded_title
 from slrq.results.diagnosis import Diagnosis
 from slrq.results.read import read_results
-from slrq_infer.survey.grouping import UNTAGGED, Grouping, Place, Tags, folder_of, natural_order
+from slrq_infer.survey.grouping import UNTAGGED, Grouping, Place, Tags, folder_of, group_order
 
 MAX_GROUPS = 10_000
 
@@ -47,7 +47,8 @@ class FieldPhotos:
     @classmethod
     def of(cls, photos: list[Photo], names: list[str], more_classes: Sequence[str] = ()) -> Self:
         """`more_classes` may have symptoms that no model knows."""
-        groups = sorted({photo.place.group for photo in photos}, key=_group_order)
+        found = {photo.place.group for photo in photos}
+        groups = sorted(found, key=lambda group: list(map(group_order, group)))
         if len(groups) > MAX_GROUPS:
             raise SlrqError(f"--by makes {len(groups):,} groups; a survey takes {MAX_GROUPS:,}")
         numbers = {group: k for k, group in enumerate(groups)}
@@ -228,7 +229,3 @@ def _odd_tags(photos: Sequence[Photo], grouping: Grouping) -> list[str]:
             f"Add {{{pooled[0]}}} to --by to keep them apart"
         )
     return warnings
-
-
-def _group_order(group: tuple[str, ...]) -> tuple[object, ...]:
-    return list(map(natural_order, group)), group

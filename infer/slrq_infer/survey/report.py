@@ -1,14 +1,14 @@
 """The survey's page: the answer, the treatments, the plots, and the photos behind each figure."""
 
 import math
-import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from slrq.messages import count, legible, log
+from slrq.messages import count, log
 from slrq.pages import write_page
+from slrq_infer.review.cards import shown_path
 from slrq_infer.review.pictures import is_stored, make_pictures, own_address, stored_address
 from slrq_infer.survey import Survey, verdicts
 from slrq_infer.survey.charts import or_counted, progress_charts
@@ -68,7 +68,7 @@ def _photo_data(page: Path, found: Survey) -> dict[str, Any]:
     for k, photo in enumerate(field.photos):
         label = photo.label or ("unfamiliar" if photo.readable else "unreadable")
         scores = percents[k] if photo.label else None
-        path = legible(photo.path).replace(os.sep, "/")
+        path = shown_path(photo.path)
         groups[field.group[k]].append([path, addresses[k], label, found.audit_labels[k], scores])
     return {"symptoms": field.symptoms, "groups": groups}
 

@@ -1,17 +1,11 @@
-"use strict";
+// The photos behind a figure.
+
 const AT_A_TIME = 60;
 const { symptoms, groups } = JSON.parse(document.getElementById("data").textContent);
 const dialog = document.getElementById("photos");
 const cards = dialog.querySelector(".cards");
 const more = document.getElementById("more");
 let waiting = [];
-
-// Strings become text nodes, so no name is ever read as markup.
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.filter(Boolean));
-  return made;
-}
 
 function card({ path, picture, label, audited, percent }) {
   return element("article", {},

@@ -6,8 +6,6 @@ import io
 import logging
 import warnings
 from collections.abc import Hashable
-from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 import onnx
@@ -19,9 +17,11 @@ from torch import nn
 
 from slrq.backbone import INPUT, OUTPUTS, open_session
 from slrq.errors import SlrqError
+from slrq.messages import first_line
 from slrq_train.backbone.network import Network
 
 _TRACES_KEPT = 4
+_traces: dict[Hashable, bytes] = {}  # by architecture, the last used last
 
 
 class _FromBytes(nn.Module):
@@ -41,7 +41,10 @@ class Exporter:
     """
 
     def __init__(self, network: Network) -> None:
-        self._trace = _trace(_Architecture(network.architecture, network))
+        self._trace = _traces.pop(network.architecture, b"") or _trace(network)
+        _traces[network.architecture] = self._trace
+        if len(_traces) > _TRACES_KEPT:
+            del _traces[next(iter(_traces))]
 
     def graph(self, trained: Network) -> bytes:
         program = torch.onnx.ONNXProgram(ir.from_proto(onnx.load_from_string(self._trace)), None)
@@ -55,15 +58,7 @@ class Exporter:
         return bytes(ir.to_proto(model).SerializeToString())
 
 
-@dataclass(frozen=True)
-class _Architecture:
-    key: Hashable
-    example: Network = field(compare=False)
-
-
-@lru_cache(maxsize=_TRACES_KEPT)
-def _trace(architecture: _Architecture) -> bytes:
-    network = architecture.example
+def _trace(network: Network) -> bytes:
     pixels = torch.zeros(1, network.size, network.size, 3, dtype=torch.uint8)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     try:
@@ -80,7 +75,7 @@ def _trace(architecture: _Architecture) -> bytes:
         trace = bytes(program.model_proto.SerializeToString())
         open_session(trace)
     except Exception as error:  # the tracer, the translator and onnxruntime have their own
-        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        cause = first_line(error.__cause__ or error)
         raise SlrqError(f"{network.name} cannot be exported to ONNX: {cause}") from error
     return trace
 

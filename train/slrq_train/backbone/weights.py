@@ -12,7 +12,7 @@ from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from torch import nn
 
 from slrq.errors import SlrqError
-from slrq.messages import log
+from slrq.messages import first_line, log
 from slrq.photos.walk import file_stamp
 from slrq.storage.files import checksum
 from slrq_train.backbone.pins import PINS
@@ -65,7 +65,9 @@ def load_pretrained(settings: BackboneSettings, drop_path: float) -> nn.Module:
             settings.name, pretrained=True, pretrained_cfg_overlay={"file": str(file)}, **options
         )
     except Exception as error:  # each architecture and file format fails in its own way
-        raise SlrqError(f"{file}: cannot be loaded as {settings.name}: {_cause(error)}") from error
+        raise SlrqError(
+            f"{file}: cannot be loaded as {settings.name}: {first_line(error)}"
+        ) from error
     missing = _share_left_random(net, untrained)
     if missing > _MOST_LAYERS_MISSING:
         raise SlrqError(
@@ -90,7 +92,7 @@ def _build_untrained(
         if drop_path:
             return _build_untrained(settings, drop_path=0)
         raise SlrqError(
-            f"timm cannot build {settings.name} for {settings.size} pixels: {_cause(error)}"
+            f"timm cannot build {settings.name} for {settings.size} pixels: {first_line(error)}"
         ) from error
 
 
@@ -109,10 +111,6 @@ def _share_left_random(net: nn.Module, untrained: nn.Module) -> float:
         if isinstance(start, nn.Conv2d | nn.Linear) and start.weight.any()
     ]
     return sum(unchanged) / len(unchanged)
-
-
-def _cause(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 def _sha256(path: Path) -> str:
@@ -143,7 +141,7 @@ def _download(name: str) -> Path:
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise SlrqError(
             f"the weights of {name} are not on this machine and cannot be downloaded "
-            f"({_cause(error)}). Fetch {file} of {repository} from "
+            f"({first_line(error)}). Fetch {file} of {repository} from "
             "Hugging Face, and name it as `weights` under [backbone] in a recipe"
         ) from error
 

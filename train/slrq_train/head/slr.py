@@ -39,15 +39,19 @@ def fit_slr(x: np.ndarray, y: np.ndarray, settings: LatentSettings, dimensions: 
     """PCA, then the leading `dimensions` directions of LDA, for x (rows, embedding)."""
     x = np.asarray(x, np.float64)
     mean = x.mean(axis=0)
-    spread = x.std(axis=0)
-    # A channel that hardly fires on these photos would otherwise be magnified on new ones.
-    scale = spread + _DAMPING * spread.mean() if settings.standardise else np.ones_like(spread)
+    scale = damped_spread(x) if settings.standardise else np.ones(x.shape[1])
     scale[constant_features(x)] = np.inf  # so they get no weight
     scaled = (x - mean) / scale
     components = max(dimensions, _components(len(x), x.shape[1], y.max() + 1, settings))
     _, axes = principal_axes(scaled, components)
     directions = _discriminant_axes(scaled @ axes, y, settings.shrinkage)
     return Slr(mean, (axes.T / scale).T, np.ascontiguousarray(directions[:, :dimensions]))
+
+
+def damped_spread(x: np.ndarray) -> np.ndarray:
+    """To divide each column by. One that hardly varies here is not magnified on new photos."""
+    spread = x.std(axis=0)
+    return np.asarray(spread + _DAMPING * spread.mean() + 1e-30)
 
 
 def principal_axes(x: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:

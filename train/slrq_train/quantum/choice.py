@@ -9,12 +9,11 @@ from slrq import metrics
 from slrq.backbone import Features
 from slrq.cores import map_in_order
 from slrq.errors import SlrqError
-from slrq.labels.dataset import labelled_photos
 from slrq.labels.table import LabelRecord
+from slrq.labels.unseen import unseen_photos
 from slrq.metrics import Scores
 from slrq.model import Model
 from slrq.photos.decode import BadPhoto
-from slrq.photos.identity import file_id
 from slrq.photos.walk import PathName
 from slrq.quantum.kernel import KernelFunction
 from slrq_train.head.backend import Backend, MeteredKernel, exact_kernel
@@ -79,11 +78,7 @@ def score_on(
         except BadPhoto as bad:
             raise SlrqError(f"{record.photo}: {bad}") from bad
 
-    seen = model.trained_on or frozenset()
-    records = labelled_photos(data, tables, known=model.classes)
-    records = [record for record in records if file_id(record.photo) not in seen]
-    if not records:
-        raise SlrqError("every labelled photo here was used in training, so none is left to score")
+    records = unseen_photos(data, tables, model.classes, model.trained_on or frozenset()).records
     features = list(map_in_order(embed, records))
     scores = _scores(Backend(kernel), model, np.array([each.embedding for each in features]))
     familiar = model.familiarity(np.array([each.stage_statistics for each in features]))

@@ -12,7 +12,7 @@ from slrq_train.quantum.circuits import qiskit_circuit
 
 def measuring_circuits(circuit: AnyCircuit, backend: Any = None) -> list[QuantumCircuit]:
     """One circuit that prepares a state and undoes another's, or one for each of X, Y and Z."""
-    prepared = without_phase(qiskit_circuit(circuit))
+    prepared = qiskit_circuit(circuit)
     wires = range(circuit.qubits)
     if circuit.kernel == "fidelity":
         x = [p for p in prepared.parameters if p.vector.name == "x"]
@@ -29,27 +29,3 @@ def measuring_circuits(circuit: AnyCircuit, backend: Any = None) -> list[Quantum
     if not backend:
         return measured
     return list(generate_preset_pass_manager(2, backend, seed_transpiler=0).run(measured))
-
-
-def without_phase(circuit: QuantumCircuit) -> QuantumCircuit:
-    """The same up to a global phase, with parameters in `rx`, `ry` and `rz` gates alone.
-
-    For a gate such as `p`, the transpiler adds a term to a symbolic global phase. No measurement
-    shows that phase, and simplifying the sum takes minutes.
-    """
-    plain = QuantumCircuit(circuit.num_qubits)
-    for instruction in circuit.data:
-        gate = instruction.operation
-        wires = [circuit.find_bit(qubit).index for qubit in instruction.qubits]
-        if gate.name in ("rx", "ry", "rz") or not instruction.is_parameterized():
-            plain.append(gate, wires)
-        elif gate.name == "p":
-            plain.rz(gate.params[0], wires)
-        elif gate.name == "u":
-            theta, phi, lam = gate.params
-            plain.rz(lam, wires)
-            plain.ry(theta, wires)
-            plain.rz(phi, wires)
-        else:
-            plain.compose(without_phase(gate.definition), wires, inplace=True)
-    return plain

@@ -66,7 +66,7 @@ def prepare(
     seed: int = 0,
     kernel: KernelFunction | None = None,
 ) -> Job:
-    wanted = shots and shots + recipe.held_out.validation_photos
+    wanted = recipe.held_out.photos_to_draw(shots)
     labelled = load_labelled(records, old.backbone.size, wanted, np.random.default_rng(seed))
     _report_changes(old, labelled)
     in_folders = [record.photo for record in records if record.by_folder]

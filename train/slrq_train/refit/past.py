@@ -8,6 +8,7 @@ from sklearn.metrics import pairwise_distances_argmin
 from slrq.history import History, PhotoRows
 from slrq_train.data.labelled import LabelledPhotos
 from slrq_train.data.rows import Rows
+from slrq_train.head.slr import damped_spread
 from slrq_train.refit.job import Job
 
 _MOST_GROWTH = 4.0
@@ -85,8 +86,7 @@ def _stand_ins(
     unknown = np.flatnonzero(~known)
     if not len(gone) or not len(unknown):
         return np.arange(0)
-    spread = plain.x.std(axis=0)
-    scale = spread + 0.1 * spread.mean() + 1e-30
+    scale = damped_spread(plain.x)
     return unknown[pairwise_distances_argmin(gone.values / scale, plain.x[unknown] / scale)]
 
 

@@ -13,14 +13,13 @@ from slrq.modelfile import load_with_history
 from slrq.photos.walk import PathName
 from slrq.provenance import Training
 from slrq.quantum.kernel import KernelFunction
-from slrq.storage.files import check_writable
-from slrq_train.checkpoint import job_checkpoint
 from slrq_train.data.rows import Rows
 from slrq_train.device import configured
 from slrq_train.head.chain import Head
 from slrq_train.head.suspects import report_chance, report_suspects
+from slrq_train.output import Output
 from slrq_train.recipe import Recipe
-from slrq_train.record import check_description, keep_rows, record_training, write_model
+from slrq_train.record import keep_rows, record_training
 from slrq_train.refit.confidence import Calibrated, calibrate_again, choose_prior, fit_novelty_again
 from slrq_train.refit.features import Embedder
 from slrq_train.refit.head import fit_head_again
@@ -65,36 +64,25 @@ def fit(job: Job) -> ModelParts:
 def train_from(
     from_model: PathName,
     data: Sequence[PathName],
-    out: Path,
-    *,
-    tables: Sequence[PathName] = (),
-    recipe: Recipe | str | Path | None = None,
-    shots: int | None = None,
-    seed: int = 0,
-    unlabelled: PathName | None = None,
-    name: str = "",
-    note: str = "",
-    overwrite: bool = False,
-    checkpoints: Path | None = None,
+    output: Output,
+    tables: Sequence[PathName],
+    recipe: Recipe | str | Path | None,
+    shots: int | None,
+    seed: int,
+    unlabelled: PathName | None,
     kernel: KernelFunction | None = None,
 ) -> Model:
     """`train` with `from_model`, which needs neither timm nor any weights."""
-    check_writable(out, overwrite)
-    check_description(name, note)
     old = load_with_history(from_model)
     recipe = choose_recipe(old, from_model, recipe)
     if unlabelled:
         log.warning("--unlabelled is not used: with --from, the network stays as it is")
-    sampler_jobs = job_checkpoint(checkpoints, out)
     with configured("cpu"):
         records = check(data, tables, old, recipe)
         job = prepare(data, records, old, recipe, shots, seed, kernel)
-        with job.backend.keeping_jobs(sampler_jobs):
+        with job.backend.keeping_jobs(output.sampler_jobs):
             parts = fit(job)
-    check_writable(out, overwrite)  # another run may have finished meanwhile
-    model = write_model(out, parts, name, note)
-    sampler_jobs.discard()
-    return model
+    return output.write(parts)
 
 
 def _record_training(job: Job, head: Head, calibrated: Calibrated) -> Training:

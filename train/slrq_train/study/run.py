@@ -21,10 +21,10 @@ from slrq.metrics import class_numbers
 from slrq.quantum.circuit import MAX_STATE_QUBITS
 from slrq_train.backbone.weights import weights_file
 from slrq_train.device import choose_device, configured
+from slrq_train.output import Output
 from slrq_train.pipeline import fit
 from slrq_train.preflight import preflight
-from slrq_train.recipe import BackboneSettings, Recipe, load_recipe
-from slrq_train.record import write_model
+from slrq_train.recipe import BackboneSettings, Recipe, load_recipe, recipe_to_train
 from slrq_train.study.data import Findings, Study, StudyData
 from slrq_train.study.draws import PHOTOS_A_CLASS, draw_plan, run_draw
 from slrq_train.study.embeddings import (
@@ -80,7 +80,7 @@ class Plan:
         test_records = labelled_photos(
             [self.test], self.test_tables, sorted({r.label for r in records})
         )
-        trained = [each for name in self.recipes for each in load_recipe(name).backbones]
+        trained = [recipe_to_train(name, unlabelled=False).backbone for name in self.recipes]
         for backbone in backbones + trained:
             weights_file(backbone)
         return recipe, backbones, records, test_records
@@ -139,7 +139,8 @@ def _conduct(plan: Plan, out: Path, device: str, warnings: list[str]) -> Study:
     for seed, found in zip(seeds, draws, strict=True):
         for name in plan.recipes:
             earlier = len(warnings)
-            _score_recipe(load_recipe(name), data, plan.shots, seed, device, found)
+            compared = recipe_to_train(name, unlabelled=False)
+            _score_recipe(compared, data, plan.shots, seed, device, found)
             warnings[earlier:] = [f"In training {name}: {each}" for each in warnings[earlier:]]
 
     return Study(
@@ -175,7 +176,7 @@ def _score_recipe(
     parts = fit(preflight(records, recipe, seed=seed, device=device))
     seconds = time.monotonic() - started
     with tempfile.TemporaryDirectory() as scratch:
-        model = write_model(Path(scratch, "model.slrq"), parts)
+        model = Output(Path(scratch, "model.slrq")).write(parts)
     predicted = class_numbers([d.label for d in model.diagnose(data.test_paths)], data.classes)
     found.predictions[f"Recipe {recipe.name}"] = predicted
     found.add("recipes", recipe.name, data.score(predicted) | {"Seconds to train": seconds})

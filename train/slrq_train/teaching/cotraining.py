@@ -14,7 +14,7 @@ from scipy.special import log_softmax, softmax
 
 from slrq_train.data.rows import Rows
 from slrq_train.head.calibration import prior_weights
-from slrq_train.head.slr import principal_axes
+from slrq_train.head.slr import damped_spread, principal_axes
 
 _COMPONENTS = 384
 _RIDGE = 0.1
@@ -51,8 +51,7 @@ class Features(NamedTuple):
 
 def standardise(x: np.ndarray) -> np.ndarray:
     """Every value counts about alike, and a row's mean square length is 1."""
-    spread = x.std(axis=0)
-    scaled = (x - x.mean(axis=0)) / (spread + 0.1 * spread.mean() + 1e-12)
+    scaled = (x - x.mean(axis=0)) / damped_spread(x)
     return scaled / (np.sqrt((scaled**2).sum(axis=1).mean()) + 1e-12)
 
 

@@ -14,7 +14,8 @@ from slrq_train.data.photos import Photos
 from slrq_train.data.rows import PerFit, Rows
 from slrq_train.data.splits import SplitPlan
 from slrq_train.embeddings import Embedder
-from slrq_train.recipe import Recipe, TeacherSettings
+from slrq_train.recipe import Recipe
+from slrq_train.recipe.sections import TeacherSettings
 from slrq_train.run import STUDENT, Run, Stage, fold_stage
 from slrq_train.teaching.cotraining import CoTraining, Features, standardise
 from slrq_train.teaching.frozen import FrozenTeacher

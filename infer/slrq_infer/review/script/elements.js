@@ -1,4 +1,4 @@
-// The page's data, and making elements. Strings become text nodes, so no name is read as markup.
+// The page's data, and the small elements that its parts share.
 
 const byId = (id) => document.getElementById(id);
 const all = (selector) => [...document.querySelectorAll(selector)];
@@ -8,12 +8,6 @@ const { classes, rules } = data;
 const numberFormat = new Intl.NumberFormat("en");
 const number = (n) => numberFormat.format(n);
 const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
-
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.filter(Boolean));
-  return made;
-}
 
 function bar(percent) {
   const made = element("div", { className: "bar" });
