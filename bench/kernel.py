@@ -20,6 +20,7 @@ from slrq_train.recipe import load_recipe
 QUBITS = 11
 SAMPLES = 120
 STEPS = 30
+_RNG = np.random.default_rng(0)
 
 
 def seconds(work: Callable[[], object], budget: float = 1.0) -> float:
@@ -32,22 +33,57 @@ def seconds(work: Callable[[], object], budget: float = 1.0) -> float:
     return float(np.median(times))
 
 
-def alignment_seconds(gram: Gram, circuit: Circuit, x: np.ndarray, steps: int) -> float:
-    """The paper's SPSA and loss around `gram`. Fewer steps are scaled up by their loss calls."""
+def gram_seconds(gram: Gram, x: np.ndarray, parameters: int) -> float:
+    """At a new θ each time, as in alignment. sQUlearn keeps the states of any θ that it has met."""
+    return seconds(lambda: gram(x, _RNG.normal(size=parameters)))
+
+
+def alignment_seconds(gram: Gram, circuit: Circuit, steps: int) -> float:
+    """The paper's SPSA and loss around `gram`, on new samples each time.
+
+    Fewer steps are scaled up by their loss calls.
+    """
     settings = load_recipe("paper").changed(alignment={"steps": steps}).alignment
     aligner = Aligner(circuit, settings, Backend(lambda _, x, theta: gram(x, theta)))
-    work = partial(aligner.descend, [Rows.one_a_photo(x, np.arange(len(x)) % 12)])
-    return seconds(work) * (3 * STEPS + 1) / (3 * steps + 1)
+
+    def align() -> None:
+        x = _RNG.random((SAMPLES, QUBITS))
+        aligner.descend([Rows.one_a_photo(x, np.arange(SAMPLES) % 12)])
+
+    return seconds(align) * (3 * STEPS + 1) / (3 * steps + 1)
 
 
-def users_circuits(x: np.ndarray, rng: np.random.Generator) -> str:
+def own_circuit(reps: int, x: np.ndarray, peer_steps: int) -> str:
+    circuit = Circuit(QUBITS, reps=reps)
+    theta = _RNG.normal(size=circuit.parameters)
+
+    def ours(x: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        return kernel_matrix(circuit, x, theta=theta)
+
+    our_gram = gram_seconds(ours, x, len(theta))
+    our_alignment = alignment_seconds(ours, circuit, STEPS)
+    header = ["Gram, ms", "x slrq", "Same θ again, x slrq", "Alignment, s", "x slrq", "Largest gap"]
+    rows = [[f"reps = {reps}", *header], ["slrq", 1000 * our_gram, 1, 1, our_alignment, 1, ""]]
+    for make in PEERS:
+        peer = make(QUBITS, reps)
+        gap = np.abs(peer(x, theta) - ours(x, theta)).max()
+        again = seconds(partial(peer, x, theta))
+        gram = gram_seconds(peer, x, len(theta))
+        alignment = alignment_seconds(peer, circuit, peer_steps)
+        gram_cells = [1000 * gram, round(gram / our_gram), round(again / our_gram)]
+        alignment_cells = [alignment, round(alignment / our_alignment)]
+        rows.append([make.__name__, *gram_cells, *alignment_cells, f"{gap:.0e}"])
+    return text_table(rows)
+
+
+def users_circuits(x: np.ndarray) -> str:
     """Each side is set up once, as for alignment, and then gives Gram matrices."""
     rows: list[list[object]] = [
         ["Circuit", "Gates", "Set-up, ms", "slrq, ms", "Qiskit ML, ms", "x slrq", "Largest gap"]
     ]
     for make in CIRCUITS:
         circuit, weights = make(QUBITS)
-        theta = rng.normal(size=len(weights))
+        theta = _RNG.normal(size=len(weights))
         set_up = seconds(partial(from_qiskit, circuit, weights), budget=0.1)
         ours = partial(kernel_matrix, from_qiskit(circuit, weights), x, theta=theta)
         theirs = partial(statevector_kernel(circuit, weights), x, theta)
@@ -66,42 +102,16 @@ def users_circuits(x: np.ndarray, rng: np.random.Generator) -> str:
 @click.option("--users-only", is_flag=True, help="Only users' circuits, which need no other peer.")
 def main(peer_steps: int, users_only: bool) -> None:
     warnings.simplefilter("ignore")
-    rng = np.random.default_rng(0)
-    x = rng.random((SAMPLES, QUBITS))
-    theta = rng.normal(size=2 * QUBITS)
-    print(users_circuits(x, rng), end="\n\n", flush=True)
+    x = _RNG.random((SAMPLES, QUBITS))
+    print(users_circuits(x), end="\n\n", flush=True)
     if users_only:
         return
     for reps in (1, 2):
-        circuit = Circuit(QUBITS, reps=reps)
+        print(own_circuit(reps, x, peer_steps), end="\n\n", flush=True)
 
-        def ours(x: np.ndarray, theta: np.ndarray, circuit: Circuit = circuit) -> np.ndarray:
-            return kernel_matrix(circuit, x, theta=theta)
-
-        expected = ours(x, theta)
-        our_gram = seconds(partial(ours, x, theta))
-        our_alignment = alignment_seconds(ours, circuit, x, STEPS)
-        rows = [["slrq", 1000 * our_gram, 1, our_alignment, 1, ""]]
-        for make in PEERS:
-            peer = make(QUBITS, reps)
-            gap = np.abs(peer(x, theta) - expected).max()
-            gram = seconds(partial(peer, x, theta))
-            alignment = alignment_seconds(peer, circuit, x, peer_steps)
-            gram_cells = [1000 * gram, round(gram / our_gram)]
-            alignment_cells = [alignment, round(alignment / our_alignment)]
-            rows.append([make.__name__, *gram_cells, *alignment_cells, f"{gap:.0e}"])
-        header = [
-            f"reps = {reps}",
-            "Gram, ms",
-            "x slrq",
-            "Alignment, s",
-            "x slrq",
-            "Largest gap",
-        ]
-        print(text_table([header, *rows]), end="\n\n", flush=True)
-
-    many = rng.random((2000, QUBITS))
-    states = np.exp(1j * rng.random((2000, 2**QUBITS))).astype(np.complex64)
+    many = _RNG.random((2000, QUBITS))
+    theta = _RNG.normal(size=2 * QUBITS)
+    states = np.exp(1j * _RNG.random((2000, 2**QUBITS))).astype(np.complex64)
     bare = seconds(partial(np.matmul, states.conj(), states.T))
     whole = seconds(partial(kernel_matrix, Circuit(QUBITS), many, theta=theta))
     print(f"2,000 samples: {whole:.3f} s, {whole / bare:.2f} x the bare complex64 product")

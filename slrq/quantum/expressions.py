@@ -140,6 +140,11 @@ class AngleTable:
             return second
         return self._combine("+", first, second)
 
+    def negative(self, row: int) -> int:
+        if row in self.numbers:
+            return self.add(-self.numbers[row])
+        return self._combine("-", self.add(0.0), row)
+
     def evaluate(self, x: Array, theta: Array) -> Array:
         """(rows, samples), in the type of x (samples, features). No row may be added after."""
         xp = namespace(x)

@@ -32,6 +32,7 @@ class _Turn(NamedTuple):
 class _RotateRows(NamedTuple):
     rows: np.ndarray  # (turns, qubits): about y, z, y and so on
     wires: int  # a bit for each wire that has a gate
+    complex_wires: int
 
 
 class _PhaseRows(NamedTuple):
@@ -74,7 +75,7 @@ class FusedCircuit:
         step = self._steps[index]
         own = angles[:1] if self.shared[index] else angles
         if isinstance(step, _RotateRows):
-            return Rotate(_one_qubit_gates(own[:, step.rows]), step.wires)
+            return Rotate(_one_qubit_gates(own[:, step.rows]), step.wires, step.complex_wires)
         if isinstance(step, _PhaseRows):
             return Phase(own[:, step.rows], step.parities)
         return step
@@ -127,7 +128,9 @@ class _Scheduler:
             rows = np.full((most, len(self._unmoved)), self._zero)
             for wire, own in stage.turns.items():
                 rows[: len(own), wire] = own
-            yield _RotateRows(rows, sum(1 << wire for wire in stage.turns))
+            wires = sum(1 << wire for wire in stage.turns)
+            complex_wires = sum(1 << wire for wire, own in stage.turns.items() if len(own) > 1)
+            yield _RotateRows(rows, wires, complex_wires)
         phases = {parity: row for parity, row in stage.phases.items() if not self._is_idle(row)}
         if phases:
             yield _PhaseRows(np.array(list(phases.values())), tuple(phases))
@@ -177,14 +180,28 @@ class _Scheduler:
             else:
                 shortened += run
         merged: list[_Turn] = []
-        for axis, row in shortened:
-            if self._is_idle(row):
-                continue
-            if merged and merged[-1].axis == axis:
-                merged[-1] = _Turn(axis, self._table.sum(merged[-1].row, row))
-            else:
-                merged.append(_Turn(axis, row))
+        for turn in shortened:
+            self._append(merged, turn)
         return merged
+
+    def _append(self, turns: list[_Turn], turn: _Turn) -> None:
+        """A half turn about z reverses a turn about y, and so can go before it. That keeps a run
+        of H and RY gates real."""
+        if self._is_idle(turn.row):
+            return
+        if turn.axis == "y" and len(turns) > 1 and self._is_half_turn(turns[-1]):
+            flip = turns.pop()
+            earlier = turns.pop()
+            self._append(turns, flip)
+            self._append(turns, _Turn("y", self._table.negative(earlier.row)))
+        if turns and turns[-1].axis == turn.axis:
+            self._append(turns, _Turn(turn.axis, self._table.sum(turns.pop().row, turn.row)))
+        else:
+            turns.append(turn)
+
+    def _is_half_turn(self, turn: _Turn) -> bool:
+        angle = self._table.numbers.get(turn.row, 0)
+        return turn.axis == "z" and abs(math.remainder(angle - math.pi, math.tau)) < _NO_TURN
 
     def _add_phase(self, stage: _Stage, parity: int, row: int) -> None:
         stage.phases[parity] = self._table.sum(stage.phases.get(parity, self._zero), row)

@@ -9,9 +9,8 @@ import numpy as np
 from slrq.errors import SlrqError
 from slrq.quantum import chain, statevector
 from slrq.quantum.arrays import Array, namespace
-from slrq.quantum.fusion import fused
 from slrq.quantum.gates import AnyCircuit, GateCircuit
-from slrq.quantum.preparation import BuiltInStates, gate_states, split_at_data
+from slrq.quantum.preparation import BuiltInStates, gate_states, numbers_a_sample, split_at_data
 from slrq.quantum.qiskit_import import as_circuit
 
 DEFAULT_MEMORY = 512 * 2**20
@@ -63,10 +62,8 @@ class Kernel:
         """The side of the largest square block whose work fits in `memory` bytes."""
         numbers = memory * 8 // namespace(self.theta).finfo(self.theta.dtype).bits
         if not self.chained:
-            a_sample = 12 * 2**self.circuit.qubits
-            if isinstance(self.circuit, GateCircuit):
-                a_sample += 8 * 2**self.circuit.qubits + 8 * len(fused(self.circuit).table)
-            return max(1, min(numbers // a_sample, int((numbers / 12) ** 0.5)))
+            by_states = numbers // numbers_a_sample(self.circuit)
+            return max(1, min(by_states, int((numbers / 12) ** 0.5)))
         pairs = numbers // (16 * self._matrices.shape[2])
         on_cpu = str(self.theta.device) == "cpu"
         return max(1, int((min(pairs, _CHAIN_PAIRS_IN_CACHE) if on_cpu else pairs) ** 0.5))

@@ -16,6 +16,7 @@ class Rotate(NamedTuple):
 
     gates: Array
     wires: int = -1  # a bit for each wire whose gate may differ from the identity
+    complex_wires: int = -1  # and for each whose gate may not be real
 
 
 class Phase(NamedTuple):

@@ -23,16 +23,17 @@ from slrq.quantum.arrays import (
 from slrq.quantum.layers import Layer, Phase, Rotate
 
 States = Array
-Action = Callable[[States], States]
+Action = Callable[[States, slice], States]  # on the states of some of its layer's samples
 _Product = Callable[[Array, States], States]  # by real matrices, one a sample or one for all
 
+EVERY_SAMPLE = slice(None)
 _WIRES_A_PRODUCT = 4
 
 
-def product_states(layer: Rotate) -> States:
+def product_states(layer: Rotate, samples: slice = EVERY_SAMPLE) -> States:
     """What a first layer makes of |0>: each half's Kronecker product, and then theirs."""
     xp = namespace(layer.gates)
-    columns = layer.gates[..., :1]
+    columns = _of_samples(layer.gates, samples)[..., :1]
     half = (columns.shape[1] + 1) // 2
     states = _kronecker(columns[:, :half])
     if half < columns.shape[1]:
@@ -42,17 +43,25 @@ def product_states(layer: Rotate) -> States:
 
 
 def action(layer: Layer, qubits: int) -> Action:
-    """The layer as a function, with the work done that does not depend on the states."""
+    """The layer as a function, with the work done that is small for each sample."""
     if isinstance(layer, Rotate):
         return partial(_rotate, _products(layer, qubits))
     if isinstance(layer, Phase):
-        return partial(complex_product, b=cos_and_sin(_phases(layer, qubits)))
+        factors = diagonal(layer, qubits)
+        if layer.angles.shape[0] == 1:
+            return times(factors(EVERY_SAMPLE))
+        return lambda states, samples: complex_product(states, factors(samples))
     return partial(_permute, _sources(layer.parities))
 
 
-def evolve(states: States, actions: Iterable[Action]) -> States:
+def numbers_in_an_action(qubits: int) -> int:
+    """The most that one holds for each sample."""
+    return max(2**qubits, 2 * 4**_WIRES_A_PRODUCT * len(_wire_groups(qubits)))
+
+
+def evolve(states: States, actions: Iterable[Action], samples: slice = EVERY_SAMPLE) -> States:
     for act in actions:
-        states = act(states)
+        states = act(states, samples)
     return states
 
 
@@ -114,33 +123,57 @@ def _wire_groups(qubits: int) -> list[tuple[int, int]]:
     return list(pairwise(-(-qubits * k // groups) for k in range(groups + 1)))
 
 
+@lru_cache(maxsize=256)
+def _windows(wires: int, qubits: int) -> list[tuple[int, int]]:
+    """Few groups that hold these wires. One that starts just above wire 0 would take many small
+    products, so the lowest starts there."""
+    windows: list[tuple[int, int]] = []
+    for wire in range(qubits):
+        if wires >> wire & 1 and not (windows and wire < windows[-1][1]):
+            low = wire if wire >= _WIRES_A_PRODUCT else 0
+            windows.append((low, min(low + _WIRES_A_PRODUCT, qubits)))
+    return windows
+
+
 def _kronecker(gates: Array) -> Array:
     """One matrix a sample, from one for each wire: (samples, wires, rows, columns)."""
-    joined = gates[:, 0]
-    for wire in range(1, gates.shape[1]):
-        blocks = gates[:, wire, :, None, :, None] * joined[:, None, :, None, :]
-        joined = blocks.reshape(gates.shape[0], 2 * joined.shape[1], -1)
-    return joined
+    xp = namespace(gates)
+    samples, wires = gates.shape[:2]
+    by_wire = contiguous(xp.permute_dims(gates, (1, 2, 3, 0)))  # so that inner loops are long
+    joined = by_wire[0]
+    for wire in range(1, wires):
+        blocks = by_wire[wire, :, None, :, None] * joined[:, None]
+        joined = blocks.reshape(2 * joined.shape[0], -1, samples)
+    return xp.permute_dims(joined, (2, 0, 1))
 
 
 def _products(layer: Rotate, qubits: int) -> list[tuple[_Product, Array]]:
-    """A matrix for each group of wires that has a gate, and how to multiply by it."""
+    """For each group of wires that has a gate, how to multiply, and its matrices' parts."""
+    xp = namespace(layer.gates)
+
+    def parts(gates: Array, low: int, high: int) -> Array:
+        if not _is_complex(gates):
+            return contiguous(_kronecker(gates[:, low:high])[None])
+        if not layer.complex_wires & (2**high - 2**low):
+            return parts(xp.real(gates), low, high)
+        matrices = _kronecker(gates[:, low:high])
+        return contiguous(xp.stack([xp.real(matrices), xp.imag(matrices)]))
+
     every = _wire_groups(qubits)
-    used = [(low, high) for low, high in every if layer.wires & (2**high - 2**low)]
-    if used == every:
-        transposed = contiguous(layer.gates.mT)
-        return [(_from_top, _kronecker(transposed[:, low:high])) for low, high in every[::-1]]
-    return [(partial(_within, low), _kronecker(layer.gates[:, low:high])) for low, high in used]
+    used = _windows(layer.wires, qubits)
+    if len(used) == len(every):
+        return [(_from_top, parts(layer.gates.mT, low, high)) for low, high in every[::-1]]
+    return [(partial(_within, low), parts(layer.gates, low, high)) for low, high in used]
 
 
-def _rotate(products: list[tuple[_Product, Array]], states: States) -> States:
-    xp = namespace(states)
-    for multiply, matrices in products:
-        if _is_complex(matrices):
-            real, imag = xp.stack([xp.real(matrices), xp.imag(matrices)])
-            states = plus_i_times(multiply(real, states), multiply(imag, states))
-        else:
-            states = multiply(matrices, states)
+def _of_samples(array: Array, samples: slice) -> Array:
+    return array if array.shape[0] == 1 else array[samples]
+
+
+def _rotate(products: list[tuple[_Product, Array]], states: States, samples: slice) -> States:
+    for multiply, parts in products:
+        real, *imag = (multiply(_of_samples(part, samples), states) for part in parts)
+        states = plus_i_times(real, *imag) if imag else real
     return states
 
 
@@ -163,7 +196,7 @@ def _within(low: int, matrices: Array, states: States) -> States:
     return product.reshape(parts, -1, amplitudes)
 
 
-def _permute(sources: np.ndarray, states: States) -> States:
+def _permute(sources: np.ndarray, states: States, samples: slice) -> States:
     xp = namespace(states)
     return xp.take(states, constant(sources, states, xp.int64), axis=2)
 
@@ -180,19 +213,31 @@ def _sources(parities: tuple[int, ...]) -> np.ndarray:
     return sources
 
 
-def _phases(layer: Phase, qubits: int) -> Array:
-    """(samples, 2^qubits). A parity is (1 - s s') / 2, for a sign s from the high bits and s' from
-    the low ones. So the sum over parities is a grid of angles between two small tables of signs."""
-    xp = namespace(layer.angles)
+def diagonal(layer: Phase, qubits: int) -> Callable[[slice], States]:
+    """For some of its samples, the layer's factor for each bit string.
+
+    A parity is (1 - s s') / 2, for a sign s from the high bits and s' from the low ones. So the
+    sum over parities is a grid of angles between two small tables of signs.
+    """
+    angles = layer.angles
     high, places, low = _sign_tables(layer.parities, qubits)
-    samples = layer.angles.shape[0]
-    grid = xp.zeros(
-        (samples, high.shape[1] * len(low)), dtype=layer.angles.dtype, device=layer.angles.device
-    )
-    grid[:, places] = layer.angles
+    shape = (angles.shape[0], high.shape[1] * len(low))
+    grid = namespace(angles).zeros(shape, dtype=angles.dtype, device=angles.device)
+    grid[:, places] = angles
     by_low = grid.reshape(-1, len(low)) @ constant(low, grid)
-    phases = constant(high, grid) @ by_low.reshape(samples, high.shape[1], -1)
-    return phases.reshape(samples, -1)
+    by_low = by_low.reshape(angles.shape[0], high.shape[1], -1)
+    by_high = constant(high, grid)
+
+    def factors(samples: slice) -> States:
+        phases = by_high @ by_low[samples]
+        return cos_and_sin(phases.reshape(phases.shape[0], -1))
+
+    return factors
+
+
+def times(factors: States) -> Action:
+    """A diagonal whose factors are worked out already."""
+    return lambda states, _: complex_product(states, factors)
 
 
 @lru_cache(maxsize=256)

@@ -41,10 +41,10 @@ FORMS = [
 seeds = st.integers(0, 10**6)
 
 
-def random_circuit(seed):
+def random_circuit(seed, widths=(1, 2, 3, 5, 9)):
     """Of every standard gate, or of a few, so that long runs fuse."""
     rng = np.random.default_rng(seed)
-    qubits = int(rng.choice([1, 2, 3, 5, 9]))
+    qubits = int(rng.choice(widths))
 
     def expression(depth):
         if not depth:
@@ -59,7 +59,8 @@ def random_circuit(seed):
     fitting = [gate for gate in STANDARD if gate.num_qubits <= qubits]
     real = [gate for gate in fitting if gate.name in ("ry", "cx")]
     few = [fitting[k] for k in rng.integers(len(fitting), size=4)]
-    kinds = [fitting, fitting, few, few, real][rng.integers(5)]
+    reflecting = [gate for gate in fitting if gate.name in ("ry", "h", "z", "x", "crx")]
+    kinds = [fitting, fitting, few, few, real, reflecting][rng.integers(6)]
     steps = [(library.RYGate(parameter), [rng.integers(qubits)]) for parameter in (*X, *W)]
     for _ in range(rng.integers(25)):
         kind = kinds[rng.integers(len(kinds))]
@@ -91,6 +92,16 @@ def test_a_random_circuit_has_qiskit_machine_learnings_kernel(seed):
     np.testing.assert_allclose(kernel_matrix(ours, x, theta=theta), expected, atol=2e-5)
     across = kernel_matrix(ours, torch.tensor(x[:1]), x[1:], theta, precision="double")
     np.testing.assert_allclose(across, expected[:1, 1:], atol=1e-9)
+
+
+@settings(max_examples=20)
+@given(seeds)
+def test_a_wide_circuit_is_right_on_more_samples_than_fit_the_cache(seed):
+    circuit, x, theta = random_circuit(seed, widths=(10, 12, 13))
+    expected = fidelities(states(circuit, X, x, dict(zip(W, theta, strict=True))))
+    rows = np.random.default_rng(seed).integers(len(x), size=35)
+    found = kernel_matrix(from_qiskit(circuit, W), x[rows], theta=theta)
+    np.testing.assert_allclose(found, expected[rows][:, rows], atol=2e-5)
 
 
 @settings(max_examples=25)

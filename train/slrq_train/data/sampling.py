@@ -1,11 +1,12 @@
 """Making every class count alike."""
 
 import numpy as np
-from sklearn.utils.class_weight import compute_sample_weight
 
 
 def balanced_weights(y: np.ndarray) -> np.ndarray:
-    return np.asarray(compute_sample_weight("balanced", y))
+    """As scikit-learn's, whose checks take as long as a small Gram matrix."""
+    _, classes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    return np.asarray(len(y) / (len(counts) * counts[classes]))
 
 
 def balanced_subset(y: np.ndarray, most: int, seed: int = 0) -> np.ndarray:
