@@ -1,9 +1,12 @@
+import gc
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from support import ROOT, rewritten
+from threadpoolctl import threadpool_limits
 
 import slrq
 from slrq_train.process import tune_process
@@ -26,7 +29,19 @@ def pytest_configure():
         worker = int(os.environ["PYTEST_XDIST_WORKER"].removeprefix("gw"))
         workers = int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
         cores = sorted(os.sched_getaffinity(0))
-        os.sched_setaffinity(0, cores[worker::workers] or cores)
+        own = cores[worker::workers] or cores
+        os.sched_setaffinity(0, own)
+        threadpool_limits(len(own))  # NumPy has counted the cores already
+
+
+def pytest_collection_finish():
+    """Each garbage collection would otherwise walk all of torch and Qiskit."""
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="session")
@@ -127,12 +142,9 @@ def other_model_file(tmp_path_factory, model_file):
 
 
 @pytest.fixture
-def field(tmp_path, leaves, monkeypatch):
+def field(tmp_path, leaves):
     """A copy of the field photos that a test may change, as `field` in the working folder."""
-    import shutil
-
     shutil.copytree(leaves / "field", tmp_path / "field")
-    monkeypatch.chdir(tmp_path)
     return Path("field")
 
 

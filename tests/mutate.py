@@ -1,4 +1,7 @@
-"""Feed 200 mutations of one input to its reader; any error but a named SlrqError ends the run."""
+"""Feed 200 mutations of one input to its reader; prints how many it refused.
+
+Any error but a SlrqError that names the file ends the run.
+"""
 
 import contextlib
 import csv
@@ -87,4 +90,4 @@ if __name__ == "__main__":
             if "odd" not in str(error):
                 raise
             refused += 1
-    print(200 - refused, refused)
+    print(refused)

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from support import ROOT, cli
+from support import RELEASED, cli
 
 from slrq.photos.identity import content_id
 
-RELEASED = ROOT / "tests/released/format-1"
 JUNE = RELEASED / "adapted.slrq"
 JULY = RELEASED / "two-healthy.slrq"  # with other classes
 

@@ -63,12 +63,12 @@ class MadeUpField:
         return name
 
 
-def write_design(treatments, blocks=True, name="design.csv"):
+def write_design(treatments, blocks=True):
     """A treatment for each of `plot 1`, `plot 2` and so on."""
     seen = defaultdict(int)
     table = [["plot", "treatment", "block"]]
     for number, treatment in enumerate(treatments, 1):
         seen[treatment] += 1
         table.append([f"plot {number}", treatment, seen[treatment] if blocks else ""])
-    write_csv(Path(name), table)
-    return name
+    write_csv(Path("design.csv"), table)
+    return "design.csv"

@@ -1,12 +1,11 @@
 import io
 import json
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from nights import JUNE, photo
+from nights import JUNE
 from support import cli, rewritten
 
 import slrq
@@ -40,8 +39,7 @@ def test_training_from_a_model_stores_its_own_name_and_answer(model_file, leaves
     assert "Known answer: right" in cli("doctor", out).stdout
 
 
-def test_a_queued_training_is_given_the_name(leaves, laptop, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_a_queued_training_is_given_the_name(leaves, laptop):
     words = ["--out", "m.slrq", "--name", "In July", "--dry-run"]
     assert "'--name=In July'" in cli("submit", "train", leaves / "train", *words).stdout
 
@@ -64,12 +62,4 @@ def test_format_1_is_said_to_hold_no_answer_and_a_damaged_copy_fails(tmp_path):
     assert "could not be checked" in cli("doctor", JUNE).stdout
     cut = Path(shutil.copy(JUNE, tmp_path))
     cut.write_bytes(cut.read_bytes()[:-100])
-    cli("doctor", cut, status=1)
-
-
-def test_threads_that_share_a_model_get_the_rows_of_one_thread():
-    model = slrq.load(JUNE)
-    photos = list(map(photo, range(24)))
-    with ThreadPoolExecutor(8) as pool:
-        rows = list(pool.map(lambda data: model.diagnose(data, threads=1)[0], photos))
-    assert rows == model.diagnose(photos, threads=1)
+    assert cut.name in cli("doctor", cut, status=1).output

@@ -10,7 +10,6 @@ def clone(tmp_path, monkeypatch):
         shutil.copy(ROOT / name, tmp_path)
     for name in ("MAKEFLAGS", "MAKELEVEL", "VENV"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.chdir(tmp_path)
     return tmp_path
 
 

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import ROOT, SLRQ, cli, rows_of, shell
+from support import RELEASED, ROOT, SLRQ, cli, rows_of, shell
 
 from slrq import SlrqError, __version__
 from slrq_cluster import images
@@ -18,7 +18,7 @@ from slrq_cluster import images
 pytestmark = pytest.mark.cluster
 
 IMAGE = ROOT / "dist/slrq-infer.sif"
-TINY_MODEL = ROOT / "tests/released/format-1/adapted.slrq"
+TINY_MODEL = RELEASED / "adapted.slrq"
 AWKWARD = """it's a "plot", 100%j: $HOME `id` é"""
 
 

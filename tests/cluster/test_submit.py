@@ -9,7 +9,7 @@ import pytest
 from huggingface_hub import constants
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, cli, shell
+from support import RELEASED, cli, shell
 
 from slrq import SlrqError
 from slrq_cluster.binds import folders_to_bind
@@ -119,7 +119,7 @@ def test_with_the_training_libraries_a_dry_run_checks_the_networks_and_downloads
 
 def test_another_models_results_are_refused_before_any_shard_runs(field, model_file):
     for name in ("adapted.csv", "adapted.csv.journal"):
-        shutil.copy(ROOT / "tests/released/format-1" / name, ".")
+        shutil.copy(RELEASED / name, ".")
     submit = ("submit", "diagnose", model_file, field, "--out", "adapted.csv", "--dry-run")
     assert "results of another model" in cli(*submit, status=1).stderr
 

@@ -35,8 +35,7 @@ def table_of(answers, population=range(50), trained_on=()):
 
 
 @pytest.fixture(autouse=True)
-def field(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def field():
     Path("field").mkdir()
     for number in range(8):
         Path("field", f"{number}.jpg").write_text(str(number))

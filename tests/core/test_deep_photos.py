@@ -36,11 +36,6 @@ DEPTHS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def tiff(samples, photometric="rgb", planar=False, **options):
     if samples.ndim == 3:
         options["planarconfig"] = "separate" if planar else "contig"

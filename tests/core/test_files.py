@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, cli, shell
+from support import RELEASED, cli, shell
 
 from slrq.storage.files import atomic_write
 
@@ -65,9 +65,8 @@ with atomic_write(Path({str(old)!r})) as partial:
 
 
 @pytest.mark.parametrize("journal_exists", [True, False])
-def test_a_journal_is_as_private_as_its_results(tmp_path, monkeypatch, journal_exists):
-    monkeypatch.chdir(tmp_path)
-    released = ROOT / "tests/released/format-1"
+def test_a_journal_is_as_private_as_its_results(journal_exists):
+    released = RELEASED
     call = ["diagnose", released / "paper.slrq", released / "field/rust.jpg", "--out", "r.csv"]
     cli(*call)
     Path("r.csv").chmod(0o600)

@@ -13,11 +13,6 @@ from slrq.labels.describe import describe_labels
 CLASSES = ("healthy", "rust", "scab")
 
 
-@pytest.fixture(autouse=True)
-def workspace(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def fill(*folders, photos=2):
     """Each photo differs from all others."""
     for folder in folders:

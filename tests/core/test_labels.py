@@ -28,8 +28,7 @@ def touch(*paths):
 
 
 @pytest.fixture(autouse=True)
-def photos(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def photos():
     touch(*(f"photos/plot/{name}.jpg" for name in TRUTH))
 
 
@@ -143,7 +142,7 @@ def test_hidden_and_system_folders_never_become_classes():
     assert read(data=["d"]) == {"1": "scab", "5": "rust"}
 
 
-def test_a_row_never_takes_a_namesake_from_another_folder(caplog):
+def test_a_row_never_takes_a_namesake_from_another_folder():
     assert "a1" not in read(CLEAN.replace("a1.jpg", "other_plot/a1.jpg"))
 
 

@@ -1,10 +1,12 @@
 import io
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import onnx
 import pytest
+from nights import JUNE, photo
 from PIL import Image
 from support import cli, rewritten
 
@@ -123,8 +125,7 @@ def test_a_model_is_described_whatever_its_recipe_looked_like(model_file, tmp_pa
     assert "tf_efficientnet_b0" in cli("inspect", other).stdout
 
 
-def test_a_model_cannot_read_files_beside_it(model_file, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_a_model_cannot_read_files_beside_it(model_file, tmp_path):
     graph = onnx.load_from_string(zipfile.ZipFile(model_file).read("backbone.onnx"))
     onnx.save(graph, "graph.onnx", save_as_external_data=True, location="weights.bin")
     members = {"backbone.onnx": (tmp_path / "graph.onnx").read_bytes()}
@@ -137,3 +138,11 @@ def test_a_small_file_that_unpacks_past_the_limit_is_refused(tmp_path):
         archive.writestr("manifest.json", b" " * 2**21)
     with pytest.raises(slrq.SlrqError, match="larger than a model may be"):
         slrq.load(tmp_path / "big.slrq")
+
+
+def test_threads_that_share_a_model_get_the_rows_of_one_thread():
+    model = slrq.load(JUNE)
+    photos = list(map(photo, range(24)))
+    with ThreadPoolExecutor(8) as pool:
+        rows = list(pool.map(lambda data: model.diagnose(data, threads=1)[0], photos))
+    assert rows == model.diagnose(photos, threads=1)

@@ -8,19 +8,17 @@ import pickle
 import sys
 import tracemalloc
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 from PIL.ExifTags import IFD, Base
-from support import shell
+from support import RELEASED, shell
 
 import slrq
 from slrq.photos.identity import content_id, file_id
 from slrq.photos.reading import read_photo
 
-RELEASED = Path(__file__).parents[1] / "released/format-1"
 WHEN = "2026-06-01T08:30:00"
 
 
@@ -144,7 +142,7 @@ def test_one_image_may_be_passed_many_times(tiny, paths, rows):
 
 
 @pytest.mark.parametrize("name", ["adapted", "paper"])
-def test_a_model_pickles_before_and_after_use(name, paths):
+def test_a_model_pickles_before_and_after_use(name):
     model = slrq.load(RELEASED / f"{name}.slrq")
     photos = sorted((RELEASED / "field").iterdir())
     before = pickle.dumps(model)

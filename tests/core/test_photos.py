@@ -35,11 +35,6 @@ STORED_AS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def saved(image, kind="PNG", name="photo.jpg", **options):
     """Under a name that says nothing true about the format."""
     image.save(name, kind, **options)

@@ -68,7 +68,7 @@ a.jpg,ok,Rust,0.6,Rust|scab,uncertain,"wet, torn",m,0.6,0.4,x1
         TABLE.replace("path,status", "Path,STATUS").replace("photo_id", "Photo ID"),
         re.sub(r",(?! )", ", ", TABLE),
         re.sub(r",(?! )", " , ", TABLE),
-        TABLE.replace("photo_id", "photo_id,Note").replace("x1", "x1,ask Ana"),
+        TABLE.replace("photo_id", "photo_id,Note").replace("x1", "x1,check again"),
     ],
 )
 def test_a_table_that_was_saved_again_gives_the_same_row(tmp_path, saved):

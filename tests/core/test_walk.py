@@ -3,23 +3,18 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from support import cli
+from support import RELEASED, cli
 
 from slrq.errors import SlrqError
 from slrq.photos.walk import find_photos
 
-MODEL = Path(__file__).parents[1] / "released/format-1/adapted.slrq"
+MODEL = RELEASED / "adapted.slrq"
 SYSTEM = [
     *("@Recycle", "#recycle", "$RECYCLE.BIN", "RECYCLER", "trashbox", "Network Trash Folder"),
     *("@Recently-Snapshot", "#snapshot", "~snapshot", ".snapshot", "@GMT-2026.06.01-01.00.00"),
     *("@eaDir", "@__thumb", "@Transcode", "Farm Previews.lrdata", "FOUND.000", "LOST.DIR"),
 ]
 USERS = ["#3", "@home", "snapshots", "recycled water", "found", "~5 percent"]
-
-
-@pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def put_photo(folder):

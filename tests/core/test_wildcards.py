@@ -17,8 +17,7 @@ def test_brackets_stand_for_themselves(names):
         assert expand_arguments(patterns) == [f"{root}/{name}/leaf.jpg" for name in names]
 
 
-def test_what_matches_nothing_is_left_for_the_command(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_what_matches_nothing_is_left_for_the_command():
     Path("r1.csv").touch()
     arguments = ["--by", "{date}/*", "r[1].csv", "", "-"]
     assert expand_arguments(arguments) == arguments

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, cli, rows_of
+from support import RELEASED, cli, rows_of
 
 from slrq.labels.names import counterparts
 from slrq.metrics import paired_interval
@@ -15,8 +15,6 @@ from slrq.photos.identity import file_id
 from slrq.storage.spreadsheet import write_csv
 from slrq_infer.evaluation.comparison import compare
 from slrq_infer.evaluation.comparison_text import as_text
-
-RELEASED = ROOT / "tests/released/format-1"
 
 
 @pytest.mark.parametrize("photos", [20, 120, 1000])

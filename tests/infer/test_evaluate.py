@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from sklearn.metrics import accuracy_score, confusion_matrix, f1_score
-from support import ROOT, cli
+from support import RELEASED, cli
 
 from slrq.results.diagnosis import Diagnosis
 from slrq.results.options import DiagnosisOptions
@@ -137,7 +137,7 @@ def test_the_training_folder_itself_is_refused(model_file, leaves):
 
 
 def test_a_format_1_model_says_that_it_cannot_check(field):
-    released = ROOT / "tests/released/format-1/adapted.slrq"
+    released = RELEASED / "adapted.slrq"
     said = cli("evaluate", released, field, "--json")
     assert "Cannot check" in said.stderr
     assert json.loads(said.stdout)["trained_on"] is None

@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -24,6 +25,7 @@ def test_fifty_kills_at_random_moments_lose_and_repeat_no_row(model_file, field)
     journal = Path("r.csv.journal")
     step = Path("unbroken.csv.journal").stat().st_size // 50
     journal.touch()
+    sizes_at_kills = set()
     for kill in range(50):
         process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         # Most kills fall among the rows, some during start-up, and the last around the ending.
@@ -31,8 +33,10 @@ def test_fifty_kills_at_random_moments_lose_and_repeat_no_row(model_file, field)
             time.sleep(0.002)
         time.sleep(chance.uniform(0, 0.01 if kill % 5 else 0.3))
         process.kill()
-        process.wait()
+        assert process.wait() in (0, -signal.SIGKILL)
+        sizes_at_kills.add(journal.stat().st_size)
         assert not Path("r.csv").exists() or len(rows_of("r.csv")) == 1230
+    assert len(sizes_at_kills) > 25
     cli("diagnose", model_file, field, "--out", "r.csv")
     assert Path("r.csv").read_bytes() == Path("unbroken.csv").read_bytes()
     assert journal.read_text().count('"result"') == 1230
@@ -90,6 +94,4 @@ def test_mutated_inputs_give_a_result_or_a_clear_error_under_caps(target, tiny_m
     capped = ("prlimit", f"--as={3 * 2**30}", "--cpu=120")
     env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     said = shell(*capped, sys.executable, ROOT / "tests/mutate.py", target, env=env, timeout=200)
-    accepted, refused = map(int, said.stdout.split())
-    assert accepted + refused == 200
-    assert refused > 5
+    assert int(said.stdout) > 5

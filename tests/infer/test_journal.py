@@ -5,7 +5,8 @@ from pathlib import Path
 from support import cli
 
 
-def edit_journal(edit, path=Path("r.csv.journal")):
+def edit_journal(edit):
+    path = Path("r.csv.journal")
     lines = []
     for line in path.read_text().splitlines():
         entry = json.loads(line)["entry"]

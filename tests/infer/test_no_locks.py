@@ -7,13 +7,13 @@ from pathlib import Path
 
 import portalocker
 import pytest
-from support import ROOT, cli, rows_of, shell
+from support import RELEASED, cli, rows_of, shell
 
 from slrq import SlrqError
 from slrq.storage import lock
 from slrq_infer.run.journal import writing
 
-MODEL = ROOT / "tests/released/format-1/adapted.slrq"
+MODEL = RELEASED / "adapted.slrq"
 LEASE_SECONDS = 1.0
 DIAGNOSE = ("diagnose", MODEL, "field", "--out", "r.csv")
 MARKER = Path("r.csv.journal.lease")

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from nights import JULY, JUNE, RELEASED, night, photo, take
-from support import cli, rows_of
+from nights import JULY, JUNE, night, photo, take
+from support import RELEASED, cli, rows_of
 
 import slrq
 from slrq_infer.run import record
@@ -43,8 +43,7 @@ main(words)
 
 
 @pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def in_a_folder():
     Path("incoming").mkdir()
 
 
@@ -220,7 +219,7 @@ def test_only_overwrite_drops_a_record():
     later = take([1])
     plain = ["diagnose", JUNE, "incoming", "--out", "log.csv"]
     assert "--append" in cli(*plain, status=1).stderr
-    night("--overwrite", status=2)
+    assert "--append" in night("--overwrite", status=2).stderr
     assert ids() == expected
     cli(*plain, "--overwrite")
     cli(*plain)
@@ -229,7 +228,7 @@ def test_only_overwrite_drops_a_record():
 
 def test_a_file_that_is_not_results_is_refused_and_kept():
     Path("log.csv").write_text("my,own\n")
-    night(status=1)
+    assert "log.csv" in night(status=1).stderr
     assert Path("log.csv").read_text() == "my,own\n"
     assert not Path("log.csv.ledger").exists()
 
@@ -294,7 +293,7 @@ def test_a_tag_stays_text_in_a_plain_run_and_its_shards(out, value):
 
 @pytest.mark.parametrize("tag", ["north", "a=", "=b", "Photo ID=1", "p_x=1", "note=x", "plot=2"])
 def test_a_tag_that_could_not_be_read_back_is_refused(tag):
-    night("--tag", "plot=1", "--tag", tag, status=2)
+    assert "--tag" in night("--tag", "plot=1", "--tag", tag, status=2).stderr
 
 
 @pytest.mark.parametrize("asked", [[], ["exif"], ["evidence", "embedding"]])

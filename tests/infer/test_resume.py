@@ -13,12 +13,11 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from support import ROOT, cli, rewritten, rows_of, shell
+from support import RELEASED, cli, rewritten, rows_of, shell
 
 from slrq.cli import main
 from slrq.photos.identity import file_id
 
-RELEASED = ROOT / "tests/released/format-1"
 MODEL = RELEASED / "paper.slrq"
 
 

@@ -51,8 +51,8 @@ def test_report_makes_the_same_page_afterwards(model_file, other_model_file, fie
     assert Path("first.html").read_bytes() == Path("later.html").read_bytes()
     said = cli("report", other_model_file, results, "--out", "other.html", status=1)
     assert "results of model" in said.stderr
-    cli("diagnose", other_model_file, field, "--report", "first.html", status=1)
-    cli("diagnose", model_file, field / "rust", "--report", "first.html", status=1)
+    for another in ([other_model_file, field], [model_file, field / "rust"]):
+        assert "--overwrite" in cli("diagnose", *another, "--report", "first.html", status=1).stderr
     cli("diagnose", model_file, field, "--report", "first.html")
 
 
@@ -108,8 +108,8 @@ def test_a_page_is_not_spoilt_when_its_photos_are_gone(model_file, field):
     said = cli("report", model_file, "r.csv", "--out", "elsewhere/r.html")
     assert "no picture for 6 photos" in said.stderr
     field.rename("moved")
-    cli("report", model_file, "r.csv", "--out", "r.html", "--overwrite", status=1)
-    cli("report", model_file, "r.csv", "--out", "new.html", status=1)
+    for out in (["r.html", "--overwrite"], ["new.html"]):
+        assert "be found" in cli("report", model_file, "r.csv", "--out", *out, status=1).stderr
     assert Path("r.html").read_bytes() == good
     assert not Path("new.html").exists()
 

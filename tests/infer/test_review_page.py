@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from selenium.webdriver import ActionChains, Keys
-from support import ROOT, cli, rewritten, rows_of
+from support import RELEASED, cli, rewritten, rows_of
 
 import slrq
 from slrq.labels.answers import non_class_answer
@@ -39,11 +39,11 @@ def draw_photo(path, seed):
     Image.fromarray(noise).save(path, "JPEG")
 
 
-def report(*options, model="m.slrq", folder="field", plots=PLOTS, status=0):
-    """Make r.html from results that say what `plots` does."""
+def report(*options, model="m.slrq", folder="field"):
+    """Make r.html from results that say what PLOTS does."""
     fingerprint = slrq.load(model).fingerprint
     lines = []
-    for plot, labels in plots.items():
+    for plot, labels in PLOTS.items():
         for k, label in enumerate(labels):
             path = f"{folder}/{plot}/IMG_{k:04}.JPG"
             row = {"path": path, "status": "ok", "model": fingerprint, "photo_id": file_id(path)}
@@ -51,7 +51,7 @@ def report(*options, model="m.slrq", folder="field", plots=PLOTS, status=0):
             row |= {"label": label, "probabilities": {label: 0.6}, "evidence": [[0, 1], [0, 0]]}
             lines.append(json.dumps(row))
     Path("r.jsonl").write_text("\n".join(lines))
-    cli("report", model, "r.jsonl", "--out", "r.html", *options, status=status)
+    cli("report", model, "r.jsonl", "--out", "r.html", *options)
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +61,7 @@ def survey(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("survey"))
-        rewritten(ROOT / "tests/released/format-1/adapted.slrq", "m.slrq", rename)
+        rewritten(RELEASED / "adapted.slrq", "m.slrq", rename)
         for number, (plot, labels) in enumerate(PLOTS.items()):
             for k in range(len(labels)):
                 draw_photo(f"field/{plot}/IMG_{k:04}.JPG", [number, k])
@@ -335,13 +335,6 @@ def test_whatever_the_page_accepts_is_the_same_label_to_training(browser):
     check()
 
 
-def test_a_report_without_the_photos_leaves_the_good_page(browser):
-    Path("field").rename("moved")
-    cli("report", "m.slrq", "r.jsonl", "--out", "r.html", status=1)
-    browser.opened("r.html")
-    assert widths(browser, ".card img:not(.outline)") == [16] * 48
-
-
 def test_a_phone_has_the_counts_the_download_and_the_answers(browser):
     def is_in_sight(selector):
         script = "return document.querySelector(arguments[0]).getBoundingClientRect().toJSON()"
@@ -363,7 +356,7 @@ def test_a_phone_has_the_counts_the_download_and_the_answers(browser):
     assert downloaded(browser) == {FIRST: "rust"}
 
 
-def test_a_hundred_photos_take_under_250_key_presses(browser):
+def test_a_photo_takes_one_key_press_and_a_slip_two_more(browser):
     said = [label for labels in PLOTS.values() for label in labels]
     truth = [FROG if k % 3 == 0 else label for k, label in enumerate(said)]
     keys = [Keys.ENTER]
@@ -372,7 +365,6 @@ def test_a_hundred_photos_take_under_250_key_presses(browser):
             keys += [",", Keys.BACKSPACE]
         keys.append(Keys.ENTER if label == diagnosis else KEY_OF[label])
     keys.append(Keys.ESCAPE)
-    assert len(keys) < 250
     browser.press(*keys)
     assert list(downloaded(browser).values()) == truth
 

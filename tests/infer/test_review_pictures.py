@@ -17,11 +17,6 @@ from slrq_infer.review.pictures import FOLDER, make_pictures
 PAGE = Path("page.html")
 
 
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def photo(name, colour="green", size=(1600, 200), **options):
     Image.new("RGB", size, colour).save(name, **options)
     return name, file_id(name)

@@ -48,8 +48,7 @@ def test_a_photo_that_has_changed_does_not_go_under_its_old_result(diagnosed):
 
 
 @pytest.mark.parametrize("label", ["../up", "/root", "..", "a:b", "con"])
-def test_a_class_name_is_one_plain_folder(label, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_a_class_name_is_one_plain_folder(label):
     results = MadeUpField().add("a", 1, 1, label=label, photo_id="").results()
     Path("field/a").mkdir(parents=True)
     Path("field/a/0.jpg").write_text("leaf")

@@ -13,11 +13,6 @@ from slrq.results.options import DiagnosisOptions
 from slrq.results.write import write_file
 
 
-@pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def station(name, seeds, model=JUNE, ending="csv"):
     """Every station has the same paths."""
     shutil.rmtree("incoming", ignore_errors=True)

@@ -67,4 +67,5 @@ def test_the_filled_in_table_joins_the_first_data(model_file, field, leaves):
     filled = [f"{row['path']},{Path(row['path']).parent.name}" for row in rows[:4]]
     Path("tables/next.csv").write_text("\n".join(["path,label", *filled, rows[4]["path"]]))
     assert len(labelled_photos([leaves / "train"], ["tables/next.csv"])) == 40 + 4
-    cli("suggest", model_file, field, "--out", "tables/next.csv", status=1)
+    said = cli("suggest", model_file, field, "--out", "tables/next.csv", status=1)
+    assert "--overwrite" in said.stderr

@@ -17,11 +17,6 @@ from slrq_infer.survey.grouping import Grouping
 ILL = [2, 10, 17, 25, 32, 40, 47, 55, 62, 70, 77, 85]
 
 
-@pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def twelve_plots(seed=0):
     field = MadeUpField(seed)
     for number, ill in enumerate(ILL, 1):

@@ -16,11 +16,6 @@ from slrq_infer.survey.dates import Calendar
 from slrq_infer.survey.design import Plot, read_design
 
 
-@pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @given(st.floats(0.6, 0.9995), st.integers(1, 500))
 def test_the_t_quantile_is_scipys(probability, freedom):
     expected = stats.t.ppf(probability, freedom)

@@ -1,4 +1,4 @@
-"""Builds a Python of another platform with slrq's base dependencies: `environment.py PLATFORM`.
+"""Builds a Python of another platform with slrq's base dependencies.
 
 slrq itself is not installed, so what runs there is always the working tree.
 """
@@ -125,7 +125,3 @@ def build(platform):
     else:
         set_up_wine()
     stamp.write_text(digest)
-
-
-if __name__ == "__main__":
-    build({platform.name: platform for platform in (ARM64, WINDOWS)}[sys.argv[1]])

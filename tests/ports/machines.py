@@ -7,7 +7,6 @@ from pathlib import Path
 
 from .environment import ARM64, ROOT, WINDOWS, wine_variables
 
-RELEASED = ROOT / "tests/released/format-1"
 GUEST = Path(__file__).with_name("guest")  # programs that run on the emulated machine
 
 _SOURCES = [ROOT, ROOT / "infer", ROOT / "train", ROOT / "containers"]

@@ -11,11 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import cli, rewritten
+from support import RELEASED, cli, rewritten
 
 import slrq
 
-RELEASED = Path(__file__).with_name("format-1")
 RUNS = {
     "adapted": ["--out", "adapted.csv"],
     "paper": ["--out", "paper.jsonl", "--exif", "--evidence", "--embeddings"],
@@ -26,9 +25,8 @@ each_model = pytest.mark.parametrize("name", RUNS)
 
 
 @pytest.fixture(autouse=True)
-def released(tmp_path, monkeypatch):
+def released(tmp_path):
     shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
 
 
 def but_healthy(columns):

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import cli, shell
+from support import RELEASED, cli, shell
 
 import slrq
 from slrq.photos.identity import file_id
 
-RELEASED = Path(__file__).with_name("format-1")
 PHOTOS_TIME = 1_780_000_000  # as the journals record it; git keeps no times
 MISREAD = "field/mildew.heic"  # that release diagnosed its thumbnail
 KEPT = 6  # all but that and the broken photo
@@ -25,9 +24,8 @@ RUNS = {
 
 
 @pytest.fixture(autouse=True)
-def released(tmp_path, monkeypatch):
+def released(tmp_path):
     shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
     for photo in Path("field").iterdir():
         os.utime(photo, (PHOTOS_TIME, PHOTOS_TIME))
 

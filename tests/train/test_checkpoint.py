@@ -47,11 +47,11 @@ def taught(field, leaves, tiny_recipe):
     """Trains with a teacher, in 10 steps a fold for it, 10 for the student, and 3 x 2 taught."""
     shutil.copy(tiny_recipe.with_suffix(".safetensors"), "teacher.safetensors")
     backbone = {"name": "test_efficientnet", "weights": "teacher.safetensors", "size": 64}
-    teacher = {"backbone": backbone, "adapt": {"steps": 10}}
+    teacher = {"backbone": backbone, "adapt": {"steps": 10, "windows": 100}}
     recipe = load_recipe(tiny_recipe).changed(
         held_out={"folds": 2},
-        adapt={"fold_steps": 10},
-        teaching={"teachers": [teacher], "steps": 8, "fold_steps": 8},
+        adapt={"fold_steps": 10, "windows": 100},
+        teaching={"teachers": [teacher], "steps": 8, "fold_steps": 8, "windows": 100},
     )
 
     def run(out="m.slrq", seed=0):
@@ -74,8 +74,10 @@ def test_a_run_stopped_twice_ends_with_the_unbroken_runs_model(taught):
 
 
 def test_a_run_stopped_in_the_middle_of_its_folds_goes_on_from_there(field, tiny_recipe):
+    recipe = load_recipe(tiny_recipe).changed(adapt={"steps": 20, "fold_steps": 20})
+
     def run(out):
-        train([field], out, recipe=tiny_recipe, checkpoints=KEPT)
+        train([field], out, recipe=recipe, checkpoints=KEPT)
         return Path(out).read_bytes()
 
     with counting_steps() as unbroken_steps:

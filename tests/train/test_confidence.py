@@ -89,7 +89,7 @@ def test_a_model_at_chance_says_so_and_flags_every_photo(field):
     for k, photo in enumerate(sorted(field.glob("*/*"))):
         Path("mixed", "ab"[k % 2]).mkdir(parents=True, exist_ok=True)
         shutil.copy(photo, Path("mixed", "ab"[k % 2], f"{k}.jpg"))
-    Path("small.toml").write_text("base = 'quick'\n[backbone]\nsize = 64")
+    Path("small.toml").write_text("base = 'quick'\n[backbone]\nsize = 96")
     said = cli("train", "mixed", "--recipe", "small.toml", "--out", "m.slrq")
     assert "no better than chance" in said.stderr
     assert "no better than chance" in said.stdout

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from support import ROOT, cli, rewritten
+from support import RELEASED, cli, rewritten
 
 import slrq
 from slrq.history import PhotoRows
@@ -16,8 +16,6 @@ from slrq.photos.identity import file_id
 from slrq_train.data.splits import deal_folds
 from slrq_train.pipeline import train
 from slrq_train.recipe import load_recipe
-
-RELEASED = ROOT / "tests/released/format-1"
 
 
 @pytest.fixture

@@ -35,7 +35,8 @@ STRONG = {"backbone": {"name": "tf_efficientnet_b0.ns_jft_in1k", "size": 96}}
 def test_a_folds_teachers_never_see_its_held_out_labels(leaves, tiny_recipe):
     recipe = load_recipe(tiny_recipe)
     tiny = msgspec.to_builtins(recipe.backbone)
-    recipe = with_teachers(recipe, {"backbone": tiny}, {"backbone": tiny, "adapt": {"steps": 5}})
+    adapted = {"backbone": tiny, "adapt": {"steps": 5, "windows": 100}}
+    recipe = with_teachers(recipe, {"backbone": tiny}, adapted)
     job = preflight(labelled_photos([leaves / "train"]), recipe, unlabelled=leaves / "unlabelled")
     plan = split(job.labelled, recipe.held_out, shots=None)
     spoilt = job.labelled.labels.copy()
@@ -69,7 +70,7 @@ def test_a_strong_teacher_helps_a_weak_student(leaves, tiny_recipe, tmp_path):
 
 
 def test_a_frozen_students_head_learns_from_the_field(leaves, tmp_path):
-    recipe = with_teachers(load_recipe("quick").changed(backbone={"size": 64}), STRONG)
+    recipe = with_teachers(load_recipe("quick").changed(backbone={"size": 96}), STRONG)
     field = leaves / "unlabelled"
     model = train([leaves / "train"], tmp_path / "m.slrq", recipe=recipe, shots=5, unlabelled=field)
     assert model.training.unlabelled_photos > 50
@@ -130,7 +131,7 @@ def test_the_prior_is_estimated_from_unlabelled_photos_less_the_junk(field, leav
     rng = np.random.default_rng(0)
     for k in range(10):
         Image.fromarray(rng.integers(0, 256, (64, 64, 3), np.uint8)).save(f"loose/junk{k}.png")
-    recipe = load_recipe("quick").changed(backbone={"size": 64}, mix={"estimate": True})
+    recipe = load_recipe("quick").changed(backbone={"size": 96}, mix={"estimate": True})
     model = train([field], "m.slrq", recipe=recipe, unlabelled=Path("loose"))
     assert model.training.unlabelled_photos == pytest.approx(13, abs=1)
     assert model.classes[model.calibration.class_prior.argmax()] == "rust"

@@ -1,14 +1,15 @@
 import json
-import os
 import shutil
+import socket
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import constants as hub
 from PIL import Image
-from support import SLRQ, cli, shell
+from support import cli, shell
 
 import slrq
 from slrq.labels.dataset import labelled_photos
@@ -41,7 +42,7 @@ def test_two_photos_of_two_classes_give_a_model_that_says_it_is_uncalibrated(fie
     ]
     Path("t.csv").write_text("\n".join(["path,label", *rows]))
     Path("none").mkdir()
-    recipe = load_recipe(tiny_recipe).changed(adapt={"steps": 5})
+    recipe = load_recipe(tiny_recipe).changed(adapt={"steps": 5, "fold_steps": 5})
     model = pipeline.train(["none"], "m.slrq", tables=["t.csv"], recipe=recipe)
     assert model.classifier.circuit.qubits == 1
     assert "uncalibrated" in cli("inspect", "m.slrq").stdout
@@ -66,7 +67,8 @@ def test_standard_learns_real_coffee_even_at_a_tenth_of_its_cost(real, tmp_path)
 
 
 def test_an_adapted_network_never_sees_the_validation_photos(leaves, tiny_recipe):
-    recipe = load_recipe(tiny_recipe).changed(adapt={"steps": 5}, held_out={"validation_photos": 3})
+    brief = {"steps": 5, "fold_steps": 5}
+    recipe = load_recipe(tiny_recipe).changed(adapt=brief, held_out={"validation_photos": 3})
     job = preflight(labelled_photos([leaves / "train"]), recipe)
     plan = split(job.labelled, recipe.held_out, shots=None)
     first = pipeline.fit(job)
@@ -144,15 +146,17 @@ def test_cuda_without_a_gpu_fails_before_anything_is_read(tmp_path):
     assert "no usable GPU" in said.stderr
 
 
-def test_a_model_names_its_weights_and_other_bytes_under_that_name_are_refused(model, field):
+def test_a_model_names_its_weights_and_other_bytes_under_that_name_are_refused(
+    model, field, monkeypatch
+):
     name = model.backbone.name
     pin = PINS[name]
     assert model.training.weights == {name: f"timm/{name} at {pin.revision}, sha256 {pin.sha256}"}
     cached = Path(f"hub/models--timm--{name}/snapshots/{pin.revision}/model.safetensors")
     cached.parent.mkdir(parents=True)
     cached.write_bytes(b"other weights")
-    spoilt = os.environ | {"HF_HUB_CACHE": "hub"}
-    said = shell(*SLRQ, "train", field, "--out", "m.slrq", "--check", env=spoilt, status=1)
+    monkeypatch.setattr(hub, "HF_HUB_CACHE", "hub")
+    said = cli("train", field, "--out", "m.slrq", "--check", status=1)
     assert f"not the weights of {name}" in said.stderr
 
 
@@ -161,9 +165,12 @@ def test_every_built_in_network_is_pinned():
     assert {backbone.name for recipe in recipes for backbone in recipe.backbones} <= PINS.keys()
 
 
-def test_missing_weights_are_named_when_there_is_no_network(field, tmp_path):
-    offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_ENDPOINT": "http://127.0.0.1:9"}
-    said = shell(*SLRQ, "train", field, "--out", "m.slrq", status=1, env=offline, timeout=60)
+def test_missing_weights_are_named_when_there_is_no_network(field, monkeypatch):
+    monkeypatch.setattr(hub, "HF_HUB_CACHE", "empty")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setattr(hub, "ENDPOINT", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        said = cli("train", field, "--out", "m.slrq", status=1)
     assert "weights of tf_efficientnet_b0.ns_jft_in1k are not on this machine" in said.stderr
 
 
