@@ -23,7 +23,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
-    """Workers share the cores out, since torch's threads spin while they wait for one."""
+    """Workers share the cores out, or each would start a thread for every core."""
     tune_process()
     if "PYTEST_XDIST_WORKER" in os.environ and hasattr(os, "sched_setaffinity"):
         worker = int(os.environ["PYTEST_XDIST_WORKER"].removeprefix("gw"))
