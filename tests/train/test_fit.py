@@ -24,7 +24,7 @@ from slrq_train.head.health import kernel_health
 from slrq_train.head.objectives import centred_alignment, svc_loss
 from slrq_train.head.prior import uniform_prior
 from slrq_train.head.slr import class_means, fit_slr, fit_slrs
-from slrq_train.head.svm import fit_svm, fit_with_landmarks
+from slrq_train.head.svm import fit_dual, fit_with_landmarks
 from slrq_train.recipe import AlignmentSettings, load_recipe
 
 
@@ -82,7 +82,7 @@ def test_the_stored_svm_predicts_as_scikit_learns(classes):
     kernel = partial(kernel_matrix, Circuit(3, "z"))
     x = x / 5
     new = np.random.default_rng(0).normal(0, 0.4, (200, 3))
-    svm = fit_svm(x, kernel(x), y, 1.0, pairwise=True)
+    svm = fit_dual(kernel(x), y, 1.0, pairwise=True).svm(x, pairwise=True)
     theirs = SVC(kernel="precomputed", break_ties=True).fit(kernel(x), y).predict(kernel(new, x))
     assert (svm.scores(kernel(new, svm.support)).argmax(1) == theirs).all()
 
@@ -92,7 +92,7 @@ def test_landmarks_give_nearly_the_exact_svm(classes):
     x, y = blobs(classes, 150, 3)
     kernel = partial(kernel_matrix, Circuit(3, "z"))
     x = x / 6
-    exact = fit_svm(x, kernel(x), y, 1.0, False)
+    exact = fit_dual(kernel(x), y, 1.0, pairwise=False).svm(x, pairwise=False)
     small = fit_with_landmarks(x, y, 1.0, kernel, 40)
     exact_scores, scores = (svm.scores(kernel(x, svm.support)) for svm in (exact, small))
     assert len(small.support) == 40

@@ -56,9 +56,9 @@ class SvmTrainer:
             return fit_with_landmarks(angles.x, angles.y, c, gram, landmarks, self.overlap, weights)
         some = angles[balanced_subset(angles.y, self.most_rows)]
         weights = row_weights(some, self.weights)
-        return fit_svm(
-            some.x, gram(some.x), some.y, c, self.settings.pairwise, self.overlap, weights
-        )
+        pairwise = self.settings.pairwise
+        dual = fit_dual(gram(some.x), some.y, c, pairwise, self.overlap, weights)
+        return dual.svm(some.x, pairwise)
 
     def trial_scores(
         self, split: Split, cs: Sequence[float], gram: Gram, rows: int
@@ -102,18 +102,6 @@ class Dual(NamedTuple):
 def row_weights(rows: Rows, by_photo: np.ndarray | None) -> np.ndarray:
     """Those that make every class of these rows weigh the same, times each photo's own."""
     return balanced_weights(rows.y) * (1 if by_photo is None else by_photo[rows.photo])
-
-
-def fit_svm(
-    angles: np.ndarray,
-    gram: np.ndarray,
-    y: np.ndarray,
-    c: float,
-    pairwise: bool,
-    overlap: bool = False,
-    weights: np.ndarray | None = None,
-) -> Svm:
-    return fit_dual(gram, y, c, pairwise, overlap, weights).svm(angles, pairwise)
 
 
 def fit_dual(
