@@ -47,8 +47,10 @@ def answer_audit(audit: Path, truth: Path) -> None:
 
 
 def _draw_label(scab: float, rng: np.random.Generator) -> str:
+    if rng.random() < _MILDEW:  # drawn first, so that the spray has no effect on it
+        return "mildew"
     symptoms = [name for name, share in (("rust", _RUST), ("scab", scab)) if rng.random() < share]
-    return "+".join(symptoms) or ("mildew" if rng.random() < _MILDEW else "healthy")
+    return "+".join(symptoms) or "healthy"
 
 
 def _rows(table: Path) -> list[dict[str, str]]:
