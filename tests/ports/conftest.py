@@ -2,6 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support import RELEASED
 
 from . import environment, machines
 
@@ -23,8 +24,8 @@ def windows():
 def station(tmp_path, monkeypatch):
     """The working folder, with the released models and their photos in `field`."""
     folder = tmp_path / "station"
-    shutil.copytree(machines.RELEASED / "field", folder / "field")
-    for model in machines.RELEASED.glob("*.slrq"):
+    shutil.copytree(RELEASED / "field", folder / "field")
+    for model in RELEASED.glob("*.slrq"):
         shutil.copy(model, folder)
     monkeypatch.chdir(folder)
     return Path.cwd()
