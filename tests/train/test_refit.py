@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 from support import RELEASED, cli, rewritten
 
 import slrq
@@ -123,11 +123,11 @@ def test_a_frozen_network_was_adapted_on_no_photo(photos, field, model_file):
 
 
 def blighted(field):
-    """Photos of a class that the model has not met: healthy leaves in other colours."""
+    """Photos of a class that the model has not met: healthy leaves, all dyed alike."""
     (field / "blight").mkdir()
     for path in (field / "healthy").iterdir():
-        red, green, blue = Image.open(path).rotate(45).split()
-        Image.merge("RGB", (green, blue, red)).save(field / "blight" / path.name)
+        grey = Image.open(path).convert("L")
+        ImageOps.colorize(grey, "navy", "violet").save(field / "blight" / path.name)
     return sorted((field / "blight").iterdir())
 
 

@@ -110,7 +110,8 @@ def _areas(
         dates = [date for date in season if row in season[date]]
         times = [days[date] for date in dates]
         plots, groups, counted, draws = zip(*(season[date][row] for date in dates), strict=True)
-        counted_area, area = (np.trapezoid(each, times, axis=0) for each in (counted, draws))
+        counted_area = np.asarray(np.trapezoid(counted, times, axis=0))
+        area = np.asarray(np.trapezoid(draws, times, axis=0))
         areas.append(_Unit(plots[0], np.concatenate(groups), counted_area, area))
     if partly_seen:
         warnings.append(

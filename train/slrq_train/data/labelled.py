@@ -87,7 +87,7 @@ def load_labelled(
     """
     candidates = trainable_classes([record.label for record in records])
     queues: dict[str, list[LabelRecord]] = {name: [] for name in candidates}
-    for k in rng.permutation(len(records)):
+    for k in rng.permutation(len(records)).tolist():
         if records[k].label in queues:
             queues[records[k].label].append(records[k])
     if sum(len(queue[:shots]) for queue in queues.values()) > MAX_TRAINING_PHOTOS:
