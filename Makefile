@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 VENV ?= .venv
 BIN = $(VENV)/bin
 
@@ -57,7 +58,7 @@ dist/slrq-%.sif:
 	$(MAKE) $*-image
 
 DEFINITIONS = containers/slrq_cluster/definitions
-COMPILE = $(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11 pyproject.toml
+COMPILE = $(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version $(PYTHON_VERSION) pyproject.toml
 
 pins: $(VENV)/.cluster
 	$(BIN)/pip install --quiet uv
@@ -71,15 +72,15 @@ EXTRAS_dev = train,cluster,aer,ibm,dev
 EXTRAS_gpu = fit,test
 EXTRAS_bench = train,aer,bench
 
-is_recent = $(shell $(1) -c 'import sys; print("yes" * (sys.version_info >= (3, 11)))' 2>/dev/null)
-LOAD_PYTHON = run `module load python/3.12.5` (on Atlas; elsewhere see `module avail python`), or pass PYTHON=python3.11
-STALE = $(VENV) has no working Python 3.11 or newer: delete it, and $(LOAD_PYTHON)
+is_fit = $(filter $(PYTHON_VERSION),$(shell $(1) -c 'import sys; print(*sys.version_info[:2], sep=".")' 2>/dev/null))
+GET_PYTHON = load it (see `module avail python`) or install it (`uv python install $(PYTHON_VERSION)`), or pass PYTHON=its/path
+STALE = $(VENV) has no working Python $(PYTHON_VERSION): delete it, and run make again
 
 $(BIN)/python:
-	$(if $(call is_recent,$(PYTHON)),,$(error slrq needs Python 3.11 or newer, and $(PYTHON) is not that: $(LOAD_PYTHON)))
+	$(if $(call is_fit,$(PYTHON)),,$(error slrq needs Python $(PYTHON_VERSION), and $(PYTHON) is not that: $(GET_PYTHON)))
 	$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
 
 $(addprefix $(VENV)/.,train cluster dev gpu bench): $(VENV)/.%: pyproject.toml | $(BIN)/python
-	$(if $(wildcard $(BIN)/python),$(if $(call is_recent,$(BIN)/python),,$(error $(STALE))))
+	$(if $(wildcard $(BIN)/python),$(if $(call is_fit,$(BIN)/python),,$(error $(STALE))))
 	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS_$*)]'
 	@touch $@

@@ -13,7 +13,13 @@ fi
     micromamba create -q -y -p "$work/apptainer" -c conda-forge apptainer
 export PATH=$PATH:$work/apptainer/bin APPTAINER_NO_PRIVS=1
 
-if [ ! -f "$work/base.sif" ]; then
+# Like Docker's Python image, on which the images are built elsewhere: Debian, with a newer Python.
+python_version=$(cat .python-version)
+base=$work/base-$python_version.sif
+if [ ! -f "$base" ]; then
+    rm -rf "$work/python"
+    micromamba create -q -y -p "$work/python" --relocate-prefix /opt/python -c conda-forge \
+        "python=$python_version"
     apt-get update -qq
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | head -1)
     cat >"$work/base.def" <<DEFINITION
@@ -23,14 +29,16 @@ MirrorURL: ${mirror:?apt has no Debian 12 mirror}
 
 %setup
     find "\$APPTAINER_ROOTFS/dev" -mindepth 1 -delete
+    cp -a "$work/python" "\$APPTAINER_ROOTFS/opt/python"
+    ln -s /opt/python/bin/python3 "\$APPTAINER_ROOTFS/usr/local/bin/python3"
     chown -hR 0:0 "\$APPTAINER_ROOTFS"
 DEFINITION
-    env -u APPTAINER_NO_PRIVS apptainer --quiet build "$work/base.sif" "$work/base.def" >/dev/null
+    env -u APPTAINER_NO_PRIVS apptainer --quiet build "$base" "$work/base.def" >/dev/null
 fi
 
 # The machine's certificates are lent to the build, and do not stay in an image.
 cp "${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}" "$work/trust/ca.crt"
-export SLRQ_BUILD_OPTIONS="--build-arg BOOTSTRAP=localimage --build-arg BASE=$work/base.sif --bind $work/trust:/mnt"
+export SLRQ_BUILD_OPTIONS="--build-arg BOOTSTRAP=localimage --build-arg BASE=$base --bind $work/trust:/mnt"
 build_image() {
     local lent=(APPTAINERENV_{PIP_CERT,SSL_CERT_FILE,REQUESTS_CA_BUNDLE}=/mnt/ca.crt) name
     for name in $(compgen -e HF_HUB_ || true); do lent+=("APPTAINERENV_$name=${!name}"); done

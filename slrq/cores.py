@@ -2,14 +2,9 @@
 
 import math
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _AHEAD_A_THREAD = 8  # enough that one slow photo does not idle the other threads
 
@@ -26,19 +21,13 @@ def available_cores() -> int:
     return min((limit for limit in limits if limit), default=1)
 
 
-def map_in_order(
+def map_in_order[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """Like `map`, on threads, reading only a few items ahead so that memory stays flat."""
     threads = threads or available_cores()
     pool = ThreadPoolExecutor(threads)
-    pending: deque[Future[Result]] = deque()
     try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > _AHEAD_A_THREAD * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from pool.map(function, items, buffersize=_AHEAD_A_THREAD * threads)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -20,7 +20,7 @@ class PhotoRows:
         return cls(np.array([], str), np.arange(0), np.empty((0, width), np.float32))
 
     @classmethod
-    def join(cls, parts: Sequence["PhotoRows"]) -> Self:
+    def join(cls, parts: Sequence[PhotoRows]) -> Self:
         return cls(
             np.concatenate([part.ids for part in parts]),
             np.concatenate([part.labels for part in parts]),
@@ -30,7 +30,7 @@ class PhotoRows:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, indices: np.ndarray) -> "PhotoRows":
+    def __getitem__(self, indices: np.ndarray) -> PhotoRows:
         return PhotoRows(self.ids[indices], self.labels[indices], self.values[indices])
 
 

@@ -52,4 +52,4 @@ def gaps(known: KnownAnswer, found: KnownAnswer) -> dict[str, float]:
             return np.inf
         return float(np.abs(actual - expected).max() / max(np.abs(expected).max(), 1))
 
-    return dict(zip(KnownAnswer._fields, map(gap, known, found), strict=True))
+    return dict(zip(KnownAnswer._fields, map(gap, known, found, strict=True), strict=True))

@@ -4,9 +4,6 @@ import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 log = logging.getLogger("slrq")
 
@@ -14,7 +11,9 @@ _SECONDS_A_LINE = 30
 _MOST_NAMED = 20
 
 
-def progress(items: Iterable[Item], total: int, doing: str, unit: str = "photo") -> Iterator[Item]:
+def progress[Item](
+    items: Iterable[Item], total: int, doing: str, unit: str = "photo"
+) -> Iterator[Item]:
     """A bar on a terminal, and an occasional plain line in a job's log. Both give the time left."""
     on_terminal = sys.stderr is not None and sys.stderr.isatty()  # pythonw.exe has no streams
     if on_terminal and log.isEnabledFor(logging.INFO) and total > 1:
@@ -83,6 +82,8 @@ def text_table(rows: Sequence[Sequence[object]]) -> str:
     ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        "  ".join(
+            [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)]
+        ).rstrip()
         for row in cells
     )

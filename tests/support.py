@@ -17,6 +17,7 @@ from slrq.cli import main
 
 SLRQ = [sys.executable, "-m", "slrq"]
 ROOT = Path(__file__).parent.parent
+PYTHON_VERSION = (ROOT / ".python-version").read_text().strip()
 RELEASED = ROOT / "tests/released/format-1"
 
 circuits = st.builds(

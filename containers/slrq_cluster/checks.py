@@ -6,6 +6,7 @@ import sys
 
 from slrq.errors import SlrqError
 from slrq.messages import log
+from slrq.storage.files import exists
 from slrq_cluster.script import Job
 from slrq_cluster.slurm import Submission, refuse_duplicate, try_on_slurm
 from slrq_cluster.squeue import NoAnswer
@@ -17,7 +18,7 @@ def check(submission: Submission, may_lack_image: bool = False) -> None:
     """Make every check that can run on this machine, and name the others."""
     job = submission.jobs[0]
     image = job.resources.image
-    if image and not os.path.exists(os.path.expanduser(image)):
+    if image and not exists(os.path.expanduser(image)):
         if not may_lack_image:
             raise SlrqError(f"{image}: no such image; run `make image`, or name one with --image")
         obstacle = f"{image} is not built"

@@ -21,7 +21,7 @@ def submit() -> None:
     """Queue a command on a Slurm cluster."""
 
 
-def _with_site_options(plan: Callable[..., "Submission"]) -> Callable[..., None]:
+def _with_site_options(plan: Callable[..., Submission]) -> Callable[..., None]:
     """Give a command the site's options, and print or queue what it plans."""
 
     @click.option(
@@ -72,7 +72,7 @@ def _with_site_options(plan: Callable[..., "Submission"]) -> Callable[..., None]
 @submit.command()
 @options.training
 @_with_site_options
-def train(site: "Profile", data: tuple[Path, ...], out: Path, **given: Any) -> "Submission":
+def train(site: Profile, data: tuple[Path, ...], out: Path, **given: Any) -> Submission:
     """Train on a GPU node. Near its time limit the job saves and requeues."""
     from slrq.storage.files import check_writable
     from slrq_cluster.jobs import training
@@ -90,7 +90,7 @@ def train(site: "Profile", data: tuple[Path, ...], out: Path, **given: Any) -> "
 @submit.command()
 @options.studying
 @_with_site_options
-def study(site: "Profile", data: Path, out: Path, **given: Any) -> "Submission":
+def study(site: Profile, data: Path, out: Path, **given: Any) -> Submission:
     """Run the study as one job, with its draws on the job's cores."""
     from slrq_cluster.jobs import training
 
@@ -113,14 +113,14 @@ def study(site: "Profile", data: Path, out: Path, **given: Any) -> "Submission":
 @options.overwrite
 @_with_site_options
 def diagnose(
-    site: "Profile",
+    site: Profile,
     model: Path,
     paths: tuple[str, ...],
     out: Path,
     shards: int | None,
     overwrite: bool,
     **given: Any,
-) -> "Submission":
+) -> Submission:
     """Diagnose as a job array, then merge. Submitting again does only what is missing."""
     from slrq_cluster.jobs import diagnosis
 

@@ -56,7 +56,7 @@ def _formats() -> Finding:
             picture = open_picture(_green_square(name)).convert("RGB")
             if abs(np.asarray(picture)[..., 1].mean() - _GREEN) > 8:
                 broken.append(name)
-        except (OSError, KeyError, ValueError):
+        except OSError, KeyError, ValueError:
             broken.append(name)
     failing = f"; NOT WORKING: {', '.join(broken)}" if broken else ""
     return f"Photos: {', '.join(n for n in names if n not in broken)}{failing}", not broken

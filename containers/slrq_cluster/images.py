@@ -13,7 +13,7 @@ import click
 
 from slrq import __version__
 from slrq.errors import SlrqError
-from slrq.storage.files import atomic_write
+from slrq.storage.files import atomic_write, exists
 from slrq_cluster.binds import folders_to_bind, mount_option
 
 DEFINITIONS = Path(__file__).with_name("definitions")
@@ -49,7 +49,7 @@ def execute(image: Path, command: list[str], paths: Sequence[str] = ()) -> tuple
     from spython.main import Client
 
     _require_apptainer()
-    if not image.exists():
+    if not exists(image):
         raise SlrqError(f"{image}: no such image")
     gpu = bool(shutil.which("nvidia-smi"))
     folders = filter(Path.exists, folders_to_bind(paths))

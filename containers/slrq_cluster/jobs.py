@@ -16,6 +16,7 @@ from slrq.modelfile import load
 from slrq.photos.walk import file_stamp, find_photos, listing_digest
 from slrq.results.names import check_results_path, journal_path, refuse_record
 from slrq.results.read import read_results
+from slrq.storage.files import is_file
 from slrq.storage.settings import named_files, read_toml, with_absolute_files
 from slrq_cluster.profile import Profile
 from slrq_cluster.script import Job, Shell
@@ -53,7 +54,7 @@ def training(
         paths += [*data, *tables, *(row.photo for row in labelled_photos(data, tables, known))]
     for recipe in filter(Path.is_file, map(Path, recipes)):
         weights = named_files(with_absolute_files(read_toml(recipe), recipe.parent))
-        if missing := [str(file) for file in weights if not file.is_file()]:
+        if missing := [str(file) for file in weights if not is_file(file)]:
             raise SlrqError(f"{recipe}: no such file: {join_names(missing)}")
         paths += [recipe, *weights]
     device = "cuda" if profile.train.gres else "cpu"

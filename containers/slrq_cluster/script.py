@@ -46,7 +46,7 @@ class Shell(str):
     """A word that is written into the script as it is. Every other word is quoted."""
 
     @classmethod
-    def after(cls, text: str, shell: str) -> "Shell":
+    def after(cls, text: str, shell: str) -> Shell:
         return cls(shlex.quote(text) + shell)
 
 

@@ -40,7 +40,7 @@ class _Namesakes:
         return sorted({entry.photo for entry in self.entries if entry.depth <= self.level})
 
     @cached_property
-    def by_next_folder(self) -> dict[str, "_Namesakes"]:
+    def by_next_folder(self) -> dict[str, _Namesakes]:
         children: dict[str, _Namesakes] = defaultdict(lambda: _Namesakes(self.level + 1))
         for entry in self.entries:
             if self.level < len(entry.folders):

@@ -12,6 +12,7 @@ import numpy as np
 from slrq.errors import SlrqError
 from slrq.model import Model, ModelParts
 from slrq.modelfile import archive, convert, history, migrate, schema
+from slrq.storage.files import exists
 
 
 def write(path: Path, parts: ModelParts) -> None:
@@ -47,7 +48,7 @@ def load_with_history(path: str | os.PathLike[str]) -> Model:
 
 def _open(path: str | os.PathLike[str], with_history: bool) -> Model:
     if not os.path.isfile(path):
-        cause = "not a model file" if os.path.exists(path) else "no such model file"
+        cause = "not a model file" if exists(path) else "no such model file"
         raise SlrqError(f"{path}: {cause}")
     try:
         with open(path, "rb") as file:

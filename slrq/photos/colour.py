@@ -33,7 +33,7 @@ def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
 
 
 @lru_cache(maxsize=8)
-def _transform(profile: bytes, mode: str) -> "ImageCmsTransform | None":
+def _transform(profile: bytes, mode: str) -> ImageCmsTransform | None:
     """None for sRGB itself, and for a profile that is damaged or is not this mode's."""
     from PIL import ImageCms
 
@@ -44,5 +44,5 @@ def _transform(profile: bytes, mode: str) -> "ImageCmsTransform | None":
         srgb = ImageCms.createProfile("sRGB")
         # The one-pixel cache of a transform is not safe to share between threads.
         return ImageCms.buildTransform(source, srgb, mode, "RGB", flags=ImageCms.Flags.NOCACHE)
-    except (OSError, ValueError, ImageCms.PyCMSError):
+    except OSError, ValueError, ImageCms.PyCMSError:
         return None

@@ -115,7 +115,7 @@ def holds_a_photo(path: str) -> bool:
     try:
         with open(path, "rb") as file:
             open_header(file)
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except Image.DecompressionBombError, Image.DecompressionBombWarning:
         return True
     except Exception:  # the parsers raise many kinds
         return False

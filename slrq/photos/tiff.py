@@ -43,7 +43,7 @@ def pillows_header(file: IO[bytes]) -> TiffImageFile | None:
     """None if Pillow will not open it."""
     try:
         return _open_with_pillow(file)
-    except (SyntaxError, Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except SyntaxError, Image.DecompressionBombError, Image.DecompressionBombWarning:
         return None
 
 
@@ -107,7 +107,7 @@ def _open_with_tifffile(file: IO[bytes]) -> Picture:
     return Picture(pixels, memory, partial(_load_with_tifffile, page), partial(_exif, file))
 
 
-def _load_with_tifffile(page: "TiffPage") -> Image.Image:
+def _load_with_tifffile(page: TiffPage) -> Image.Image:
     bands = _colour_bands(page)
     samples = _samples(page)
     colour = samples[..., 0] if bands == 1 else samples[..., :bands]
@@ -126,7 +126,7 @@ def _load_with_tifffile(page: "TiffPage") -> Image.Image:
     return image
 
 
-def _colour_bands(page: "TiffPage") -> int:
+def _colour_bands(page: TiffPage) -> int:
     """How many of the first bands make the picture. Three that have no names are taken as RGB."""
     if page.photometric not in _COLOUR_BANDS or page.dtype is None or page.dtype.kind not in "uif":
         raise BadPhoto(f"{_kind(page)}, which is not read; save it as RGB")
@@ -140,7 +140,7 @@ def _colour_bands(page: "TiffPage") -> int:
     return named
 
 
-def _samples(page: "TiffPage") -> np.ndarray:
+def _samples(page: TiffPage) -> np.ndarray:
     """(height, width, bands)."""
     ends = np.add(page.dataoffsets, page.databytecounts)
     if ends.max() > page.parent.filehandle.size:
@@ -154,7 +154,7 @@ def _samples(page: "TiffPage") -> np.ndarray:
     return planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
 
 
-def _kind(page: "TiffPage") -> str:
+def _kind(page: TiffPage) -> str:
     photometric = getattr(page.photometric, "name", page.photometric)
     compression = getattr(page.compression, "name", page.compression)
     samples = f"{page.samplesperpixel} × {page.bitspersample} bits a pixel"

@@ -11,6 +11,7 @@ from slrq.errors import SlrqError
 from slrq.messages import count, join_names, log
 from slrq.ordering import path_order
 from slrq.photos.formats import NOT_PHOTOS, PHOTO_SUFFIXES, holds_a_photo
+from slrq.storage.files import exists
 
 PathName = str | os.PathLike[str]
 
@@ -61,7 +62,7 @@ def file_stamp(photo: str) -> str:
     """Changes when the file does: its size in bytes, and its time in nanoseconds."""
     try:
         status = os.stat(photo)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""
     return f"{status.st_size} {status.st_mtime_ns}"
 
@@ -89,7 +90,7 @@ def find_photos(paths: Iterable[PathName], files: Iterable[str] = ()) -> Listing
     """
     given = [os.fspath(path) for path in paths]
     for path in given:
-        if not os.path.lexists(path):
+        if not (os.path.islink(path) or exists(path)):
             raise SlrqError(f"{path}: no such file or folder")
         refuse_archive(path)
     listing = Listing()

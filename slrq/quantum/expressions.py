@@ -34,7 +34,7 @@ class Variable(NamedTuple):
 
 class Operation(NamedTuple):
     operator: str
-    operands: tuple["Expression", ...]
+    operands: tuple[Expression, ...]
 
 
 Expression = float | Variable | Operation

@@ -176,7 +176,7 @@ class _Scheduler:
         for fixed, run in groupby(turns, lambda turn: turn.row in numbers):
             if fixed:
                 angles = _euler_angles([(turn.axis, numbers[turn.row]) for turn in run])
-                shortened += map(_Turn, "zyz", map(self._table.add, angles))
+                shortened += map(_Turn, "zyz", map(self._table.add, angles), strict=True)
             else:
                 shortened += run
         merged: list[_Turn] = []

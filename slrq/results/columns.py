@@ -28,7 +28,7 @@ class Layout:
     tags: list[str] = field(default_factory=list)  # their names
     timed: bool = False  # as a lasting record's rows are
 
-    def joined(self, other: "Layout") -> "Layout":
+    def joined(self, other: Layout) -> Layout:
         """The columns of both, for rows of any model and any thresholds."""
         return Layout(
             "",

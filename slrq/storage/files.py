@@ -3,6 +3,7 @@
 The new file is open to the same people as the old.
 """
 
+import errno
 import hashlib
 import os
 import stat
@@ -46,7 +47,7 @@ def _sync(path: Path) -> None:
     mode = path.stat().st_mode
     is_read_only = not mode & stat.S_IWUSR
     if is_read_only:
-        path.chmod(mode | stat.S_IWUSR)
+        os.chmod(path, mode | stat.S_IWUSR)  # Path.chmod opens the file, which Wine then refuses
     with path.open("rb+") as written:
         os.fsync(written.fileno())
     if is_read_only:
@@ -55,8 +56,25 @@ def _sync(path: Path) -> None:
 
 def _delete(path: Path) -> None:
     if sys.platform == "win32":
-        path.chmod(_OWNER_ONLY)  # it deletes no read-only file
+        os.chmod(path, _OWNER_ONLY)  # it deletes no read-only file
     path.unlink()
+
+
+def exists(path: str | os.PathLike[str]) -> bool:
+    """Unlike `Path.exists`, it does not take a closed folder or a failing disk for absence."""
+    try:
+        os.stat(path)
+    except FileNotFoundError, NotADirectoryError, ValueError:
+        return False
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # a name that Windows does not allow
+            return False
+        raise SlrqError(f"{path}: {error.strerror}") from error
+    return True
+
+
+def is_file(path: str | os.PathLike[str]) -> bool:
+    return exists(path) and os.path.isfile(path)
 
 
 def cause_of(error: OSError, path: str | os.PathLike[str] | None) -> str:
@@ -126,7 +144,7 @@ def checksum(path: Path) -> str:
 
 def check_writable(path: Path, overwrite: bool) -> None:
     """Refuse, before any slow work, an output that exists or could not be written."""
-    if path.exists() and not path.is_file():
+    if exists(path) and not path.is_file():
         raise SlrqError(f"{path}: is a folder or a device; name a file")
     if path.exists() and not overwrite:
         raise SlrqError(f"{path}: already exists; choose another name, or pass --overwrite")

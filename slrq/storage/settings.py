@@ -2,17 +2,17 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from slrq.errors import SlrqError
+from slrq.storage.files import is_file
 from slrq.storage.text import decode_text
 
 MAX_SETTINGS_BYTES = 2**20
 
 Settings = dict[str, Any]
-T = TypeVar("T")
 
 
 def read_toml(path: Path) -> Settings:
@@ -40,7 +40,7 @@ def load_settings(name_or_path: str | Path, built_in: Path, default_base: str) -
     """A built-in file by name, or a user's file laid over the built-in `base` that it names."""
     known = {path.stem: path for path in sorted(built_in.glob("*.toml"))}
     path = known.get(str(name_or_path).lower())
-    if not path and not Path(name_or_path).is_file():
+    if not path and not is_file(name_or_path):
         raise SlrqError(f"{name_or_path}: neither a file nor one of {', '.join(known)}")
     settings = read_toml(path or Path(name_or_path))
     base = str(settings.pop("base", "" if path else default_base)).lower()
@@ -49,7 +49,7 @@ def load_settings(name_or_path: str | Path, built_in: Path, default_base: str) -
     return merge_settings(load_settings(base, built_in, ""), settings) if base else settings
 
 
-def validate_settings(settings: Settings, kind: type[T], source: str | Path) -> T:
+def validate_settings[T](settings: Settings, kind: type[T], source: str | Path) -> T:
     try:
         return msgspec.convert(settings, kind)
     except msgspec.ValidationError as error:

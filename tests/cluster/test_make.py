@@ -1,12 +1,14 @@
 import shutil
 
 import pytest
-from support import ROOT, shell
+from support import PYTHON_VERSION, ROOT, shell
+
+from slrq_cluster.images import DEFINITIONS
 
 
 @pytest.fixture
 def clone(tmp_path, monkeypatch):
-    for name in ("Makefile", "pyproject.toml"):
+    for name in ("Makefile", "pyproject.toml", ".python-version"):
         shutil.copy(ROOT / name, tmp_path)
     for name in ("MAKEFLAGS", "MAKELEVEL", "VENV"):
         monkeypatch.delenv(name, raising=False)
@@ -27,12 +29,17 @@ def test_an_unfit_python_gets_one_line_and_leaves_no_environment(clone, target, 
     write_old_python(clone / "old")
     done = shell("make", target, f"PYTHON={clone / python}", status=2)
     (line,) = (done.stdout + done.stderr).splitlines()
-    assert "3.11 or newer" in line
-    assert "module load python/3.12.5" in line
+    assert f"needs Python {PYTHON_VERSION}," in line
+    assert "module avail python" in line
     assert not (clone / ".venv").exists()
 
 
 def test_an_environment_of_an_old_python_is_named(clone):
     write_old_python(clone / ".venv/bin/python")
     (line,) = shell("make", "image", status=2).stderr.splitlines()
-    assert ".venv has no working Python 3.11 or newer: delete it" in line
+    assert f".venv has no working Python {PYTHON_VERSION}: delete it" in line
+
+
+@pytest.mark.parametrize("kind", ["infer", "train"])
+def test_the_images_are_built_on_the_projects_python(kind):
+    assert f"BASE=python:{PYTHON_VERSION}-" in (DEFINITIONS / f"{kind}.def").read_text()

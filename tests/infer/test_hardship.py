@@ -10,9 +10,12 @@ import time
 from pathlib import Path
 
 import pytest
-from support import ROOT, SLRQ, cli, rows_of, shell
+from support import RELEASED, ROOT, SLRQ, cli, rows_of, shell
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process limits")
+
+IS_ROOT = sys.platform == "linux" and os.geteuid() == 0
+AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if IS_ROOT else []
 
 
 def test_fifty_kills_at_random_moments_lose_and_repeat_no_row(model_file, field):
@@ -54,8 +57,7 @@ def test_after_a_full_disk_the_same_command_resumes(model_file, field):
 
 
 def test_forbidden_files_get_a_row_and_are_tried_again(model_file, field):
-    no_override = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
-    command = [*no_override, *SLRQ, "diagnose", model_file, field, "--out", "r.csv"]
+    command = [*AS_A_USER, *SLRQ, "diagnose", model_file, field, "--out", "r.csv"]
     forbidden = [min((field / "healthy").iterdir()), field / "scab"]
     for path in forbidden:
         path.chmod(0)
@@ -65,6 +67,28 @@ def test_forbidden_files_get_a_row_and_are_tried_again(model_file, field):
         path.chmod(0o700)
     shell(*command)
     assert [row["status"] for row in rows_of("r.csv")] == ["ok"] * 30
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "inspect closed/file.csv",
+        "diagnose m.slrq closed/file.csv",
+        "diagnose m.slrq field --out closed/file.csv",
+        "submit train field --out new.slrq --dry-run --profile closed/file.csv",
+        "submit train field --out new.slrq --dry-run --image closed/file.csv",
+        "submit train field --out new.slrq --dry-run --recipe weights.toml",
+    ],
+)
+def test_a_file_in_a_closed_folder_is_not_called_missing(command, field):
+    shutil.copy(RELEASED / "paper.slrq", "m.slrq")
+    Path("weights.toml").write_text("backbone.weights = 'closed/file.csv'")
+    Path("closed").mkdir()
+    Path("closed/file.csv").touch()
+    Path("closed").chmod(0)
+    said = shell(*AS_A_USER, *SLRQ, *command.split(), status=1).stderr
+    Path("closed").chmod(0o700)
+    assert "closed/file.csv: Permission denied" in said
 
 
 def test_diagnosis_opens_no_socket_and_writes_only_its_results(model_file, field):

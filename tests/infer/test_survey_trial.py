@@ -27,7 +27,7 @@ def test_the_t_quantile_is_scipys(probability, freedom):
 )
 def test_plots_that_are_known_exactly_give_the_t_tests_interval(blocks, test):
     values = np.array([0.30, 0.52, 0.41, 0.21, 0.38, 0.33])
-    plots = list(map(Plot, "aaabbb", blocks))
+    plots = list(map(Plot, "aaabbb", blocks, strict=True))
     (found,) = compare_treatments(values[None, :, None], plots, "ab", 1)["b", "a"]
     assert found[1:] == pytest.approx(test(values[3:], values[:3]).confidence_interval(), abs=1e-4)
 
@@ -37,7 +37,7 @@ def test_no_interval_is_given_without_repeated_plots_or_across_separate_blocks()
     single = compare_treatments(values[:, 1:3], [Plot("a", ""), Plot("b", "")], "ab", 1)
     assert single["b", "a"][0].estimate == pytest.approx(0.6)
     assert np.isnan(single["b", "a"][0].low)
-    apart = compare_treatments(values, list(map(Plot, "aabb", "1122")), "ab", 1)
+    apart = compare_treatments(values, list(map(Plot, "aabb", "1122", strict=True)), "ab", 1)
     assert np.isnan(apart["b", "a"][0].estimate)
 
 

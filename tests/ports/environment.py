@@ -12,7 +12,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from support import PYTHON_VERSION, ROOT
 
 ARM_LIBRARIES = Path("/usr/aarch64-linux-gnu/lib")
 # A Raspberry Pi 4's. Given the host's lines instead, onnxruntime crashes.
@@ -26,6 +26,11 @@ CPU part\t: 0xd08
 CPU revision\t: 3
 
 """
+# Wine 8 crashes in WMI and in CopyFile2. Python has another way to do without each.
+WINE_SITECUSTOMIZE = """import _winapi, sys
+sys.modules["_wmi"] = None
+del _winapi.CopyFile2
+"""
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,6 @@ class Platform:
     name: str
     conda: str
     wheels: str
-    python: str
     site_packages: str
     emulator: str
     debian_packages: str
@@ -47,8 +51,7 @@ ARM64 = Platform(
     name="arm64",
     conda="linux-aarch64",
     wheels="aarch64-manylinux_2_28",
-    python="3.12",
-    site_packages="lib/python3.12/site-packages",
+    site_packages=f"lib/python{PYTHON_VERSION}/site-packages",
     emulator="qemu-aarch64-static",
     debian_packages="qemu-user-static libc6-arm64-cross libstdc++6-arm64-cross",
 )
@@ -56,7 +59,6 @@ WINDOWS = Platform(
     name="windows",
     conda="win-64",
     wheels="x86_64-pc-windows-msvc",
-    python="3.11",  # 3.12 calls WMI, which Wine 8 lacks
     site_packages="Lib/site-packages",
     emulator="wine",
     debian_packages="wine wine64",
@@ -83,13 +85,13 @@ def install_python(platform):
         sys.exit("micromamba is missing; it fetches the other platform's Python.")
     create = ["micromamba", "create", "--quiet", "--yes", "--channel", "conda-forge"]
     where = ["--platform", platform.conda, "--prefix", platform.folder / "python"]
-    subprocess.run([*create, *where, "--no-pyc", f"python={platform.python}"], check=True)
+    subprocess.run([*create, *where, "--no-pyc", f"python={PYTHON_VERSION}"], check=True)
 
 
 def install_wheels(platform, requirements):
     """Fails if a dependency has no wheel. Unlike pip, uv reads markers for the target."""
     install = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--only-binary", ":all:"]
-    target = ["--python-platform", platform.wheels, "--python-version", platform.python]
+    target = ["--python-platform", platform.wheels, "--python-version", PYTHON_VERSION]
     where = ["--target", platform.folder / "python" / platform.site_packages]
     subprocess.run([*install, "--link-mode", "copy", *target, *where, *requirements], check=True)
 
@@ -102,16 +104,18 @@ def lay_out_arm_root():
 
 
 def set_up_wine():
+    packages = WINDOWS.folder / "python" / WINDOWS.site_packages
+    (packages / "sitecustomize.py").write_text(WINE_SITECUSTOMIZE)
     variables = os.environ | wine_variables()
     subprocess.run(["wine", "winecfg", "-v", "win10"], env=variables, check=True)
     subprocess.run(["wineserver", "--wait"], env=variables, check=True)
 
 
 def build(platform):
-    """Does nothing unless the dependencies, this file or the project's place have changed."""
+    """Does nothing unless the requirements, this file or the project's place have changed."""
     require_emulator(platform)
     requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    inputs = repr((requirements, Path(__file__).read_text(), ROOT))
+    inputs = repr((PYTHON_VERSION, requirements, Path(__file__).read_text(), ROOT))
     digest = hashlib.sha256(inputs.encode()).hexdigest()
     stamp = platform.folder / "built-from"
     if stamp.exists() and stamp.read_text() == digest:

@@ -5,7 +5,9 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from .environment import ARM64, ROOT, WINDOWS, wine_variables
+from support import PYTHON_VERSION, ROOT
+
+from .environment import ARM64, WINDOWS, wine_variables
 
 GUEST = Path(__file__).with_name("guest")  # programs that run on the emulated machine
 
@@ -61,7 +63,7 @@ class Machine:
 
 def arm64():
     qemu = [ARM64.emulator, "-cpu", "cortex-a72", "-L", ARM64.folder / "root"]
-    python = ARM64.folder / "python/bin" / f"python{ARM64.python}"
+    python = ARM64.folder / "python/bin" / f"python{PYTHON_VERSION}"
     return Machine([*qemu, python], {"PYTHONPATH": ":".join(map(str, _SOURCES))})
 
 

@@ -59,7 +59,7 @@ def test_other_backbones_learn_past_their_frozen_stages_and_export(
     moved = [not torch.equal(old, new) for old, new in weights]
     assert not any(moved[:3])
     assert sum(moved) > len(moved) / 4
-    assert all(map(torch.equal, start.buffers(), network.buffers()))
+    assert all(map(torch.equal, start.buffers(), network.buffers(), strict=True))
 
     exported = Backbone(name, 128, labelled.map_names, exporter.graph(network))
     expected = over_batches(

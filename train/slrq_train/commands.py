@@ -45,7 +45,7 @@ def train(out: Path, from_model: Path | None, device: str, check: bool, **given:
 
 def _train_from(
     from_model: Path, out: Path, check: bool, overwrite: bool, name: str, note: str, **given: Any
-) -> "Model | None":
+) -> Model | None:
     from slrq.modelfile import load_with_history
     from slrq_train.refit import job
 
@@ -62,7 +62,7 @@ def _train_from(
 
 def _train_anew(
     out: Path, device: str, check: bool, recipe: str | None, **given: Any
-) -> "Model | None":
+) -> Model | None:
     from slrq_train.recipe import recipe_to_train
 
     settings = recipe_to_train(recipe, bool(given["unlabelled"]))  # before torch has loaded

@@ -21,7 +21,7 @@ class Stage:
     key: str
     label: str
 
-    def part(self, key: str, label: str = "") -> "Stage":
+    def part(self, key: str, label: str = "") -> Stage:
         return Stage(f"{self.key}, {key}", f"{label} of {self.label}" if label else self.label)
 
 

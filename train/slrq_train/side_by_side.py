@@ -5,19 +5,15 @@ fast, but run two pieces at once at nearly twice the rate.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 import torch
 
 from slrq.cores import map_in_order
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 _MOST_AT_ONCE = 8  # more would wait for Python's lock
 
 
-def side_by_side(
+def side_by_side[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], device: str, at_once: int = 0
 ) -> Iterator[Result]:
     """Like `map`. By default as many items run at once as there are cores.

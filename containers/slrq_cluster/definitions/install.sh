@@ -1,11 +1,11 @@
 #!/bin/sh
-# Runs inside an image that is being built: installs Python, the pinned packages and slrq.
+# Runs inside an image that is being built: installs the pinned packages and slrq on its Python.
 set -eu
 export DEBIAN_FRONTEND=noninteractive
 apt="apt-get -qq -o APT::Sandbox::User=root -o Dpkg::Use-Pty=0"
 
 $apt update
-$apt install --no-install-recommends python3 python3-venv ca-certificates tcc >/dev/null
+$apt install --no-install-recommends ca-certificates tcc >/dev/null
 python3 -m venv /opt/slrq
 pip="/opt/slrq/bin/python -m pip --no-cache-dir --disable-pip-version-check"
 $pip install --quiet --no-deps --only-binary :all: -r /opt/build/pins.txt /opt/build/slrq-*.whl
@@ -20,7 +20,7 @@ tcc -shared -nostdlib -DAPI_GET="x265_api_get_${x265##*.}" -o "$x265" /opt/build
 rm -rf "$packages"/torch/include "$packages"/nvidia/*/include "$packages"/nvidia/*/lib/*.a
 find /opt/slrq -depth -type d -name tests -path '*/numpy/*' -exec rm -r {} +
 
-$apt purge tcc python3-venv python3-pip-whl python3-setuptools-whl >/dev/null
+$apt purge tcc >/dev/null
 $apt clean
 rm -rf /opt/build /var/lib/apt/lists/* /usr/share/man/* /usr/share/locale/* /var/cache/apt/*.bin
 find /usr/share/doc -type f ! -name copyright -delete

@@ -80,7 +80,7 @@ def _identify(paths: list[str], ledger: Ledger, threads: int | None) -> list[Sig
     """Each photo with its content id. One that has lain untouched since a run is not opened."""
     photos = list(look_at(paths))
     stamps = list(map(_strict_stamp, photos))
-    ids = list(map(ledger.recall_id, (photo.place for photo in photos), stamps))
+    ids = list(map(ledger.recall_id, (photo.place for photo in photos), stamps, strict=True))
     unread = [k for k, photo_id in enumerate(ids) if not photo_id]
     read = map_in_order(file_id, (paths[k] for k in unread), threads)
     for k, photo_id in zip(unread, progress(read, len(unread), "Checking"), strict=True):
@@ -96,7 +96,7 @@ def _strict_stamp(photo: Sighting) -> str:
     """A camera whose clock has stopped may give another photo the same name, size and time."""
     try:
         status = os.stat(photo.path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""
     return f"{photo.stamp} {status.st_ino} {status.st_ctime_ns}"
 

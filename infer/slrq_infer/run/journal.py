@@ -111,9 +111,7 @@ class Journal:
         values = {name: COLUMNS[name].exact(getattr(row, name)) for name in self.header.columns}
         self._append_row(values, photo, gone=former_path)
 
-    def copy(
-        self, source: "Journal", record: Record, photo: Sighting, former_path: str = ""
-    ) -> None:
+    def copy(self, source: Journal, record: Record, photo: Sighting, former_path: str = "") -> None:
         """Store a row of `source` for `photo` as it is, no more current than it was."""
         photo_id = photo.photo_id or record.photo_id
         self._append_row(

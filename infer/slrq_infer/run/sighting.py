@@ -28,7 +28,7 @@ class Sighting(msgspec.Struct, frozen=True, gc=False):
     def size(self) -> str:
         return self.stamp.partition(" ")[0]
 
-    def is_unchanged(self, later: "Sighting") -> bool:
+    def is_unchanged(self, later: Sighting) -> bool:
         return (self.path, self.folder, self.stamp) == (later.path, later.folder, later.stamp)
 
 

@@ -59,7 +59,7 @@ class Parameters(NamedTuple):
     if_absent: np.ndarray
     shape: np.ndarray  # (draws,): which of `_A` and `_B` the incidences come from
 
-    def only(self, draws: np.ndarray) -> "Parameters":
+    def only(self, draws: np.ndarray) -> Parameters:
         return Parameters(*(part[draws] for part in self))
 
     def chances(self, incidence: np.ndarray) -> np.ndarray:

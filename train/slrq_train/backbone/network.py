@@ -87,7 +87,7 @@ class Network(nn.Module):
             if getattr(module, "groups", 1) > 1:
                 module.requires_grad_(False)
 
-    def train(self, mode: bool = True) -> "Network":
+    def train(self, mode: bool = True) -> Network:
         """Batch norm keeps its pretrained statistics, which a few photos would only spoil."""
         super().train(mode)
         for module in self.modules():

@@ -14,7 +14,7 @@ from torch import nn
 from slrq.errors import SlrqError
 from slrq.messages import first_line, log
 from slrq.photos.walk import file_stamp
-from slrq.storage.files import checksum
+from slrq.storage.files import checksum, is_file
 from slrq_train.backbone.pins import PINS
 from slrq_train.recipe import BackboneSettings
 
@@ -29,7 +29,7 @@ def weights_file(settings: BackboneSettings) -> Path:
     if not timm.is_model(settings.name):
         raise SlrqError(f"{settings.name!r} is not the name of a timm backbone")
     if settings.weights:
-        if not Path(settings.weights).is_file():
+        if not is_file(settings.weights):
             raise SlrqError(f"{settings.weights}: no such weights file")
         return Path(settings.weights)
     path = _cached(settings.name) or _download(settings.name)

@@ -51,11 +51,11 @@ class Photos:
             self._pixels[size] = self._decode(size)
         return self._pixels[size]
 
-    def at(self, size: int) -> "Photos":
+    def at(self, size: int) -> Photos:
         """At a size that is needed only for a while: its pixels go when the result does."""
         return self if size in self._pixels else Photos(self._photos, self._decode(size))
 
-    def only(self, indices: Sequence[int] | np.ndarray) -> "Photos":
+    def only(self, indices: Sequence[int] | np.ndarray) -> Photos:
         """Some of the photos, given by rising indices."""
         if len(indices) == len(self):
             return self

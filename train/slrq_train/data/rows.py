@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from slrq_train.data.splits import SplitPlan
 
-T = TypeVar("T", covariant=True)
 Transform = Callable[[np.ndarray], np.ndarray]
 
 
-class PerFit(NamedTuple, Generic[T]):
+class PerFit[T](NamedTuple):
     """One thing for the final model, and one for each fold."""
 
     final: T
@@ -32,7 +31,7 @@ class Rows:
         return cls(x, y, np.arange(len(y)))
 
     @classmethod
-    def join(cls, parts: Sequence["Rows"]) -> Self:
+    def join(cls, parts: Sequence[Rows]) -> Self:
         return cls(
             np.concatenate([part.x for part in parts]),
             np.concatenate([part.y for part in parts]),
@@ -42,16 +41,16 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, indices: np.ndarray) -> "Rows":
+    def __getitem__(self, indices: np.ndarray) -> Rows:
         return Rows(self.x[indices], self.y[indices], self.photo[indices])
 
-    def without(self, photos: np.ndarray) -> "Rows":
+    def without(self, photos: np.ndarray) -> Rows:
         return self[~np.isin(self.photo, photos)]
 
-    def of_first(self, photos: int) -> "Rows":
+    def of_first(self, photos: int) -> Rows:
         return self[self.photo < photos]
 
-    def transform(self, function: Transform) -> "Rows":
+    def transform(self, function: Transform) -> Rows:
         return replace(self, x=function(self.x))
 
 
@@ -97,15 +96,15 @@ class Dataset:
     def classes(self) -> int:
         return int(self.final.y.max()) + 1
 
-    def of_first(self, photos: int) -> "Dataset":
+    def of_first(self, photos: int) -> Dataset:
         """With the training rows of only so many photos: the labelled ones, which come first."""
         folds = [Split(fold.train.of_first(photos), fold.held_out) for fold in self.folds]
         return Dataset(self.final.of_first(photos), folds, self.validation)
 
-    def fit_each(self, fit: Callable[[Rows], T]) -> PerFit[T]:
+    def fit_each[T](self, fit: Callable[[Rows], T]) -> PerFit[T]:
         return PerFit(fit(self.final), [fit(fold.train) for fold in self.folds])
 
-    def transform(self, stage: PerFit[Transform]) -> "Dataset":
+    def transform[T: Transform](self, stage: PerFit[T]) -> Dataset:
         """Held-out rows pass through the stage of the fit that they are held out from."""
         folds = [
             Split(fold.train.transform(own), fold.held_out.transform(own))

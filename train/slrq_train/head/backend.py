@@ -26,7 +26,7 @@ class Usage:
     jobs: int = 0
     seconds: float = 0.0
 
-    def __add__(self, other: "Usage") -> "Usage":
+    def __add__(self, other: Usage) -> Usage:
         return Usage(
             self.circuits + other.circuits, self.jobs + other.jobs, self.seconds + other.seconds
         )
@@ -42,7 +42,7 @@ class MeteredKernel(Protocol):
 
     def announce(self, usage: Usage) -> None: ...
 
-    def keeping_jobs(self, checkpoint: "Checkpoint | None") -> AbstractContextManager[None]: ...
+    def keeping_jobs(self, checkpoint: Checkpoint | None) -> AbstractContextManager[None]: ...
 
 
 @dataclass(frozen=True)
@@ -56,13 +56,13 @@ class Backend:
     def exact(self) -> KernelFunction:
         return exact_kernel(self.device)
 
-    def keeping_jobs(self, checkpoint: "Checkpoint | None" = None) -> AbstractContextManager[None]:
+    def keeping_jobs(self, checkpoint: Checkpoint | None = None) -> AbstractContextManager[None]:
         """If this block fails, a metered kernel keeps its finished jobs for the next try."""
         if isinstance(self.kernel, MeteredKernel):
             return self.kernel.keeping_jobs(checkpoint)
         return nullcontext()
 
-    def count_circuits(self, work: Callable[["Backend"], object]) -> Usage:
+    def count_circuits(self, work: Callable[[Backend], object]) -> Usage:
         """Rehearse the work in simulation, and count what a metered kernel would be sent."""
         metered = self.kernel
         assert isinstance(metered, MeteredKernel)

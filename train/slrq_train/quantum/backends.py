@@ -162,7 +162,7 @@ class SamplerKernel:
         self._announced = usage.circuits
 
     @contextmanager
-    def keeping_jobs(self, checkpoint: "Checkpoint | None" = None) -> Iterator[None]:
+    def keeping_jobs(self, checkpoint: Checkpoint | None = None) -> Iterator[None]:
         """If this block fails, running it again sends only the jobs that had not finished."""
         try:
             with self._kept.attempt(checkpoint):

@@ -38,7 +38,7 @@ class KeptJobs:
         return sum(kept, Usage())
 
     @contextmanager
-    def attempt(self, checkpoint: "Checkpoint | None" = None) -> Iterator[None]:
+    def attempt(self, checkpoint: Checkpoint | None = None) -> Iterator[None]:
         """Work that is retried as a whole. An attempt within another is a part of that one."""
         if self._attempting:
             yield

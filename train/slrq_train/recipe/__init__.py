@@ -76,7 +76,7 @@ class Recipe(Section, frozen=True):
             return self.latent
         return msgspec.structs.replace(self.latent, max_qubits=loaded.features)
 
-    def for_field(self, photos: int) -> "Recipe":
+    def for_field(self, photos: int) -> Recipe:
         """A field of this many usable photos brings the variety that folds and windows give."""
         teaching = self.teaching
         if not teaching.teachers or photos < _LARGE_FIELD:
@@ -86,7 +86,7 @@ class Recipe(Section, frozen=True):
             adapt={"windows": min(self.adapt.windows, teaching.most_labelled_windows)},
         )
 
-    def changed(self, **sections: dict[str, Any]) -> "Recipe":
+    def changed(self, **sections: dict[str, Any]) -> Recipe:
         """A copy with some settings replaced: `recipe.changed(svm={"c": [1]})`."""
         settings = merge_settings(msgspec.to_builtins(self), sections)
         return msgspec.convert(with_circuit(settings, sections.get("circuit", {})), Recipe)

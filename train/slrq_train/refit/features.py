@@ -57,7 +57,7 @@ class Embedder:
             altered = alter(on_device(np.array(pixels[photo : photo + 1]), "cpu"), rng)
             return altered[0].permute(1, 2, 0).round().byte().contiguous().numpy()
 
-        found = map_in_order(self.backbone, map(view, photos, numbers))
+        found = map_in_order(self.backbone, map(view, photos, numbers, strict=True))
         return list(progress(found, len(photos), "Embedding"))
 
     def _rows(self, vectors: list[np.ndarray], photos: np.ndarray) -> Rows:

@@ -46,7 +46,7 @@ class Table:
     values: np.ndarray  # (draws, rows, columns)
 
     @classmethod
-    def over(cls, draws: Sequence[Findings], name: str) -> "Table":
+    def over(cls, draws: Sequence[Findings], name: str) -> Table:
         tables = [found.tables[name] for found in draws]
         rows = list(dict.fromkeys(row for table in tables for row in table))
         columns = list(dict.fromkeys(c for table in tables for row in table.values() for c in row))
@@ -72,7 +72,7 @@ class Table:
         cells = [[self.estimate(row, column) for column in self.columns] for row in self.rows]
         return np.moveaxis(np.array(cells), 2, 0)
 
-    def only(self, *columns: str) -> "Table":
+    def only(self, *columns: str) -> Table:
         at = [self.columns.index(column) for column in columns]
         return replace(self, columns=list(columns), values=self.values[:, :, at])
 

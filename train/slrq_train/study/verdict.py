@@ -16,7 +16,7 @@ class Verdict:
     baselines: list[str]  # the best first
 
     @classmethod
-    def of(cls, scores: Table, head: str, measure: str, baselines: Sequence[str]) -> "Verdict":
+    def of(cls, scores: Table, head: str, measure: str, baselines: Sequence[str]) -> Verdict:
         ours = scores.draws(head, measure)
         differences = {
             row: paired_difference(ours, scores.draws(row, measure)) for row in scores.rows

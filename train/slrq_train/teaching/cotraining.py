@@ -45,7 +45,7 @@ class Features(NamedTuple):
         numbers, first_rows = np.unique(self.labelled.photo, return_index=True)
         return self.labelled[first_rows[np.isin(numbers, photos)]]
 
-    def without(self, photos: np.ndarray) -> "Features":
+    def without(self, photos: np.ndarray) -> Features:
         return Features(self.labelled.without(photos), self.field)
 
 

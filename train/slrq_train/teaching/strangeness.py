@@ -39,7 +39,7 @@ class Strangeness(NamedTuple):
         return cls((of_field - centre) / spread, (of_known - centre) / spread)
 
     @classmethod
-    def pooled(cls, folds: Sequence["Strangeness"], photos: int) -> Self:
+    def pooled(cls, folds: Sequence[Strangeness], photos: int) -> Self:
         """With no folds, no photo is strange."""
         if not folds:
             return cls(np.zeros(photos), np.zeros(1))
