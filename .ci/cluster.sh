@@ -18,8 +18,13 @@ python_version=$(cat .python-version)
 base=$work/base-$python_version.sif
 if [ ! -f "$base" ]; then
     rm -rf "$work/python"
-    micromamba create -q -y -p "$work/python" --relocate-prefix /opt/python -c conda-forge \
-        "python=$python_version"
+    micromamba create -q -y -p "$work/python" --relocate-prefix /opt/python --no-pyc \
+        -c conda-forge "python=$python_version"
+    (
+        cd "$work/python"  # as slim as Docker's
+        rm -rf include share conda-meta lib/{*.a,libpython*,*tcl*,tk*,libtk*,libstdc++*}
+        strip --strip-debug "bin/python$python_version" lib/python"$python_version"/lib-dynload/*.so
+    )
     apt-get update -qq
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | head -1)
     cat >"$work/base.def" <<DEFINITION

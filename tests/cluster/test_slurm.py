@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import time
 from pathlib import Path
 
@@ -70,6 +71,15 @@ def test_the_diagnosis_image_is_small_labelled_and_tests_itself():
     assert "results.csv" in shell("apptainer", "run-help", IMAGE).stdout
     assert "Training: not installed" in shell("apptainer", "test", IMAGE).stdout
     assert "onnxruntime" in cli("doctor", "--image", IMAGE).stdout
+
+
+def test_the_diagnosis_image_starts_with_nothing_left_to_compile():
+    program = """
+import os, sys, slrq_infer.commands
+files = (getattr(module, "__spec__", None) for module in list(sys.modules.values()))
+print({os.path.exists(file.cached) for file in files if file and file.cached})
+"""
+    assert shell("apptainer", "exec", IMAGE, "python", "-Bc", program).stdout == "{True}\n"
 
 
 def test_the_diagnosis_image_states_its_licences_and_reads_heic_without_x265(tmp_path):
@@ -199,11 +209,11 @@ def profile(field, tiny_recipe):
         return "--profile", "site.toml"
 
     binds = [str(ROOT), sys.prefix, sys.base_prefix]
-    sources = ":".join(str(ROOT / folder) for folder in (".", "train", "infer", "containers"))
+    sources = [str(ROOT / folder) for folder in (".", "train", "infer", "containers")]
+    modules = ":".join([*sources, sysconfig.get_path("purelib")])
+    python = os.path.realpath(sys.executable)  # a link on the way to it may lie outside the binds
     program = Path(__file__).with_name("pausing_slrq.py")
-    Path("slrq").write_text(
-        f"#!/bin/sh\nPYTHONPATH='{sources}' exec '{sys.executable}' '{program}' \"$@\""
-    )
+    Path("slrq").write_text(f"#!/bin/sh\nPYTHONPATH='{modules}' exec '{python}' '{program}' \"$@\"")
     Path("slrq").chmod(0o755)
     shutil.copy(tiny_recipe.with_suffix(".safetensors"), ".")
     Path("r.toml").write_text(tiny_recipe.read_text().replace("fold_steps = 80", "fold_steps = 48"))

@@ -6,6 +6,9 @@ apt="apt-get -qq -o APT::Sandbox::User=root -o Dpkg::Use-Pty=0"
 
 $apt update
 $apt install --no-install-recommends ca-certificates tcc >/dev/null
+# The base has no bytecode, and a read-only image would compile it again at every start.
+stdlib=$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')
+python3 -m compileall -q -x '/(site-packages|test|idlelib|tkinter|turtledemo)/' "$stdlib"
 python3 -m venv /opt/slrq
 pip="/opt/slrq/bin/python -m pip --no-cache-dir --disable-pip-version-check"
 $pip install --quiet --no-deps --only-binary :all: -r /opt/build/pins.txt /opt/build/slrq-*.whl
