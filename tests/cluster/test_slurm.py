@@ -208,7 +208,7 @@ def profile(field, tiny_recipe):
         )
         return "--profile", "site.toml"
 
-    binds = [str(ROOT), sys.prefix, sys.base_prefix]
+    binds = [str(ROOT), sys.prefix, os.path.realpath(sys.base_prefix)]
     sources = [str(ROOT / folder) for folder in (".", "train", "infer", "containers")]
     modules = ":".join([*sources, sysconfig.get_path("purelib")])
     python = os.path.realpath(sys.executable)  # a link on the way to it may lie outside the binds
