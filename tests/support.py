@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import os
 import subprocess
 import sys
 import zipfile
@@ -19,6 +20,8 @@ SLRQ = [sys.executable, "-m", "slrq"]
 ROOT = Path(__file__).parent.parent
 PYTHON_VERSION = (ROOT / ".python-version").read_text().strip()
 RELEASED = ROOT / "tests/released/format-1"
+IS_ROOT = sys.platform == "linux" and os.geteuid() == 0
+AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if IS_ROOT else []
 
 circuits = st.builds(
     Circuit,

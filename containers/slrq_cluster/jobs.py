@@ -52,7 +52,7 @@ def training(
         known = load(from_model).classes
     for data, tables in labelled:
         paths += [*data, *tables, *(row.photo for row in labelled_photos(data, tables, known))]
-    for recipe in filter(Path.is_file, map(Path, recipes)):
+    for recipe in filter(is_file, map(Path, recipes)):
         weights = named_files(with_absolute_files(read_toml(recipe), recipe.parent))
         if missing := [str(file) for file in weights if not is_file(file)]:
             raise SlrqError(f"{recipe}: no such file: {join_names(missing)}")

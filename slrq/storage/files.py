@@ -144,13 +144,14 @@ def checksum(path: Path) -> str:
 
 def check_writable(path: Path, overwrite: bool) -> None:
     """Refuse, before any slow work, an output that exists or could not be written."""
-    if exists(path) and not path.is_file():
+    is_there = exists(path)
+    if is_there and not path.is_file():
         raise SlrqError(f"{path}: is a folder or a device; name a file")
-    if path.exists() and not overwrite:
+    if is_there and not overwrite:
         raise SlrqError(f"{path}: already exists; choose another name, or pass --overwrite")
     if _is_held_open(path):
         raise SlrqError(f"{path}: cannot be written: {_HELD_OPEN}")
-    if sys.platform == "win32" and path.exists() and not os.access(path, os.W_OK):
+    if sys.platform == "win32" and is_there and not os.access(path, os.W_OK):
         raise SlrqError(f"{path}: cannot be written: it is read-only")
     whole = path.resolve()
     folder = next((parent for parent in whole.parents if os.path.exists(parent)), None)

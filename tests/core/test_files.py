@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import RELEASED, cli, shell
+from support import AS_A_USER, RELEASED, cli, shell
 
 from slrq.storage.files import atomic_write
 
@@ -86,6 +86,5 @@ from slrq.storage.files import atomic_write
 with atomic_write(pathlib.Path({str(copy)!r})) as partial:
     shutil.copy2({str(old)!r}, partial)
 """
-    as_a_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-    shell(*as_a_user, sys.executable, "-c", program)
+    shell(*AS_A_USER, sys.executable, "-c", program)
     assert (copy.read_text(), mode(copy)) == ("old", 0o444)

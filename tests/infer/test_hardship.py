@@ -10,12 +10,9 @@ import time
 from pathlib import Path
 
 import pytest
-from support import RELEASED, ROOT, SLRQ, cli, rows_of, shell
+from support import AS_A_USER, RELEASED, ROOT, SLRQ, cli, rows_of, shell
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process limits")
-
-IS_ROOT = sys.platform == "linux" and os.geteuid() == 0
-AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if IS_ROOT else []
 
 
 def test_fifty_kills_at_random_moments_lose_and_repeat_no_row(model_file, field):

@@ -5,7 +5,7 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from support import PYTHON_VERSION, ROOT
+from support import AS_A_USER, PYTHON_VERSION, ROOT
 
 from .environment import ARM64, WINDOWS, wine_variables
 
@@ -75,7 +75,6 @@ def windows():
     variables = wine_variables() | {"PYTHONPATH": sources}
     variables["WINEDLLOVERRIDES"] += ";explorer.exe="  # a desktop would outlast each command
     machine = Machine(launcher, variables, root="Z:")
-    as_a_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
 
     def wine(*command, check=True):
         # Wine's services outlive a command, and would hold its pipes open.
@@ -87,7 +86,7 @@ def windows():
         wine("wineserver", "--wait")
 
     stop()
-    wine(*as_a_user, "wineserver", "--persistent")
+    wine(*AS_A_USER, "wineserver", "--persistent")
     try:
         wine("wine", "wineboot")
         yield machine
